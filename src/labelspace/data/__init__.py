@@ -1,0 +1,1 @@
+"""Corpora, taxonomies, readers, splits and downloads."""

@@ -1,0 +1,159 @@
+"""The tree of labels. Flat classes are a tree one level deep."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+from scipy import sparse
+
+from labelspace.errors import InputError, some
+from labelspace.files import read_json, write_json
+
+SEPARATOR = " > "
+FORMAT = 1
+MOST_LEVELS = 32
+MOST_LABELS = 50_000
+
+LabelPath = tuple[str, ...]
+Kind = Literal["flat", "multilabel", "tree", "multipath"]
+
+
+@dataclass(frozen=True)
+class Taxonomy:
+    """Nodes named by their paths, each after its parent.
+
+    `multi` says whether a text may have several paths. `descriptions` maps a node's name to
+    words that say what it means, for labels that are codes.
+    """
+
+    paths: tuple[LabelPath, ...]
+    multi: bool = False
+    descriptions: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls,
+        paths: Iterable[Sequence[str]],
+        multi: bool = False,
+        descriptions: Mapping[str, str] | None = None,
+    ) -> Self:
+        """Build the tree that holds `paths` and all their ancestors."""
+        given = {tuple(path) for path in paths}
+        if deep := [path[0] for path in given if len(path) > MOST_LEVELS]:
+            raise InputError(
+                f"A label under {deep[0]!r} has more than {MOST_LEVELS} levels, which is the "
+                "limit. Check the separator of the levels."
+            )
+        nodes = {path[:end] for path in given for end in range(1, len(path) + 1)}
+        if len(nodes) > MOST_LABELS:
+            raise InputError(
+                f"There are {len(nodes):,} labels, and the limit is {MOST_LABELS:,}. "
+                "Check that the label column is the right one."
+            )
+        tree = cls(tuple(sorted(nodes, key=lambda p: (len(p), p))), multi, descriptions or {})
+        if twice := [name for name, count in Counter(tree.names).items() if count > 1]:
+            raise InputError(f"{some(twice)} is the name of two different paths. Rename one.")
+        return tree
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [SEPARATOR.join(path) for path in self.paths]
+
+    @cached_property
+    def index(self) -> dict[str, int]:
+        return {name: node for node, name in enumerate(self.names)}
+
+    @cached_property
+    def parents(self) -> np.ndarray:
+        """Each node's parent, or -1 at the top level."""
+        nodes = {path: node for node, path in enumerate(self.paths)}
+        return np.array([nodes.get(path[:-1], -1) for path in self.paths], dtype=np.int64)
+
+    @cached_property
+    def depths(self) -> np.ndarray:
+        """Each node's level, from 1."""
+        return np.array([len(path) for path in self.paths], dtype=np.int64)
+
+    @property
+    def depth(self) -> int:
+        return int(self.depths.max())
+
+    @cached_property
+    def levels(self) -> list[np.ndarray]:
+        """The nodes of each level, top first."""
+        return [np.flatnonzero(self.depths == level + 1) for level in range(self.depth)]
+
+    @property
+    def kind(self) -> Kind:
+        if self.depth == 1:
+            return "multilabel" if self.multi else "flat"
+        return "multipath" if self.multi else "tree"
+
+    @cached_property
+    def edges(self) -> sparse.csr_array:
+        """L x L, with a 1 at (child, parent)."""
+        children = np.flatnonzero(self.parents >= 0)
+        ones = np.ones(len(children), dtype=np.float32)
+        return sparse.csr_array((ones, (children, self.parents[children])), (len(self),) * 2)
+
+    @cached_property
+    def lineage(self) -> sparse.csr_array:
+        """L x L, whose row k marks node k and its ancestors."""
+        total = step = sparse.eye_array(len(self), dtype=np.float32, format="csr")
+        for _ in range(self.depth - 1):
+            step = step @ self.edges
+            total = total + step
+        return sparse.csr_array(total)
+
+    def words(self, node: int) -> str:
+        """What a node means: its description, or else its own name."""
+        return self.descriptions.get(self.names[node], self.paths[node][-1])
+
+    def encode(self, rows: Iterable[Iterable[str]]) -> sparse.csr_array:
+        """Lists of node names as a boolean N x L matrix, with nothing added."""
+        nodes: list[int] = []
+        offsets = [0]
+        for row in rows:
+            nodes.extend(sorted({self.index[name] for name in row}))
+            offsets.append(len(nodes))
+        marks = np.ones(len(nodes), dtype=bool)
+        return sparse.csr_array((marks, nodes, offsets), (len(offsets) - 1, len(self)))
+
+    def decode(self, labels: sparse.csr_array) -> list[list[str]]:
+        labels = labels.sorted_indices()
+        names = [self.names[node] for node in labels.indices]
+        return [names[a:b] for a, b in zip(labels.indptr, labels.indptr[1:], strict=False)]
+
+    def close(self, labels: sparse.csr_array) -> sparse.csr_array:
+        """Add every ancestor."""
+        return sparse.csr_array(labels @ self.lineage > 0)
+
+    def specific(self, labels: sparse.csr_array) -> sparse.csr_array:
+        """Keep the nodes that have no marked child."""
+        return sparse.csr_array(labels > (labels @ self.edges > 0))
+
+    def save(self, path: Path) -> None:
+        write_json(
+            path,
+            {
+                "format": FORMAT,
+                "nodes": self.names,
+                "paths": self.paths,
+                "multi": self.multi,
+                "descriptions": dict(self.descriptions),
+            },
+        )
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        stored = read_json(path)
+        if stored["format"] > FORMAT:
+            raise InputError(f"{path} was written by a newer labelspace. Upgrade to open it.")
+        return cls(tuple(map(tuple, stored["paths"])), stored["multi"], stored["descriptions"])

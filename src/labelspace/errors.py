@@ -1,0 +1,28 @@
+"""The error that the front doors print without a traceback."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+from pydantic import ValidationError
+
+
+class InputError(ValueError):
+    """A fault that the user can cure. The message names the file, the place and the cure."""
+
+
+def some(items: Iterable[object], most: int = 8) -> str:
+    """List the first few items for a message."""
+    first = list(islice(items, most + 1))
+    return ", ".join(map(repr, first[:most])) + (", ..." if len(first) > most else "")
+
+
+def explain(error: ValidationError) -> str:
+    """Word a validation error as `key: fault` phrases."""
+    faults = (
+        (
+            ".".join(map(str, fault["loc"])),
+            "no such key" if fault["type"] == "extra_forbidden" else fault["msg"],
+        )
+        for fault in error.errors()
+    )
+    return "; ".join(f"{key}: {fault}" if key else fault for key, fault in faults)

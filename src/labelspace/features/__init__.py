@@ -1,0 +1,1 @@
+"""Featurizers: fitted on the training texts, they turn any text into arrays."""

@@ -1,0 +1,1 @@
+"""What methods share. Nothing in this folder is a method."""

@@ -1,0 +1,1 @@
+"""The HCL-MTC paper's method and baselines."""

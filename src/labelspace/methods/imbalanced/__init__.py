@@ -1,0 +1,1 @@
+"""The LSCL paper's methods and baselines, and the usual cures for imbalance."""

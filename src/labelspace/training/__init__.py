@@ -1,0 +1,1 @@
+"""The trainer, with its batches, checkpoints and devices."""
