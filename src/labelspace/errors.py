@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 from itertools import islice
+from typing import TYPE_CHECKING
 
-from pydantic import ValidationError
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 
 class InputError(ValueError):
@@ -13,10 +15,10 @@ class InputError(ValueError):
 def some(items: Iterable[object], most: int = 8) -> str:
     """List the first few items for a message."""
     first = list(islice(items, most + 1))
-    return ", ".join(map(repr, first[:most])) + (", ..." if len(first) > most else "")
+    return ", ".join(f"{item!r:.80}" for item in first[:most]) + ", ..." * (len(first) > most)
 
 
-def explain(error: ValidationError) -> str:
+def explain(error: "ValidationError") -> str:
     """Word a validation error as `key: fault` phrases."""
     faults = (
         (

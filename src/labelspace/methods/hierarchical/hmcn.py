@@ -1,0 +1,81 @@
+"""HMCN-F: a global flow with one block a level, and a local head on each block."""
+
+import numpy as np
+import torch
+from pydantic import Field, NonNegativeFloat, PositiveInt
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from labelspace.methods.base.bow import BowSettings
+from labelspace.methods.base.task import Task
+from labelspace.methods.base.words import TREES, WordMethod
+from labelspace.nn.dropout import Dropout
+from labelspace.nn.tree import Edges
+from labelspace.training.batches import Batch
+from labelspace.training.stage import Loss
+
+
+class BatchNorm(nn.BatchNorm1d):
+    """A batch of one text has no spread of its own, so it takes the running figures."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        learning = self.training and len(input) > 1
+        return F.batch_norm(
+            input.float(), self.running_mean, self.running_var, self.weight, self.bias, learning
+        )
+
+
+class HMCN(WordMethod):
+    paper = "Wehrmann et al. 2018"
+    accepts = TREES
+
+    class Settings(BowSettings):
+        hidden: PositiveInt = 384
+        global_share: float = Field(0.5, ge=0, le=1)
+        violation: NonNegativeFloat = 0.1
+
+    def __init__(self, settings: Settings, task: Task) -> None:
+        super().__init__(settings, task)
+        self.bow = settings.bow(task)
+        hidden, levels = settings.hidden, task.taxonomy.levels
+        self.blocks = nn.ModuleList(
+            nn.Sequential(
+                nn.Linear(self.bow.width + (hidden if level else 0), hidden),
+                *(nn.ReLU(), BatchNorm(hidden), Dropout(settings.dropout)),
+            )
+            for level in range(len(levels))
+        )
+        self.local_heads = nn.ModuleList(
+            nn.Sequential(nn.Linear(hidden, hidden), nn.ReLU(), self.output_layer(hidden, nodes))
+            for nodes in levels
+        )
+        self.global_head = self.output_layer(hidden)
+        self.order = np.concatenate(levels).argsort().tolist()
+        self.edges = Edges(task.parents)
+
+    def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The global and the local logits, both in the taxonomy's order."""
+        x = self.bow(*batch["words"])
+        flow, local = x[:, :0], []
+        for block, head in zip(self.blocks, self.local_heads, strict=True):
+            flow = block(torch.cat([flow, x], 1))
+            local.append(head(flow))
+        return self.global_head(flow).float(), torch.cat(local, 1)[:, self.order].float()
+
+    def blend(self, overall: Tensor, local: Tensor) -> Tensor:
+        return torch.lerp(local.sigmoid(), overall.sigmoid(), self.settings.global_share)
+
+    def violation(self, probabilities: Tensor) -> Tensor:
+        child, parent = self.edges(probabilities.T)
+        return (child - parent).relu().square().mean()
+
+    def loss(self, batch: Batch) -> Loss:
+        overall, local = self(batch)
+        return {
+            "global": F.binary_cross_entropy_with_logits(overall, batch.targets),
+            "local": F.binary_cross_entropy_with_logits(local, batch.targets),
+            "violation": self.settings.violation * self.violation(self.blend(overall, local)),
+        }
+
+    def probabilities(self, batch: Batch) -> Tensor:
+        return self.blend(*self(batch))

@@ -1,0 +1,154 @@
+"""Layers that turn a padded batch of tokens into one vector a text. Padding never counts."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from labelspace.nn.dropout import Dropout
+from labelspace.nn.recurrent import BiGRU, length_mask
+
+
+def masked_mean(x: Tensor, mask: Tensor) -> Tensor:
+    return (x * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+
+
+def masked_softmax(scores: Tensor, mask: Tensor) -> Tensor:
+    return scores.masked_fill(~mask, -torch.inf).softmax(-1)
+
+
+class SelfAttentionPool(nn.Module):
+    """One multi-head self-attention layer, then the mean over tokens: B x T x D to B x D.
+
+    The mean is taken before the value and output maps. They are linear, so the result is the
+    same and half the work goes.
+    """
+
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.query = nn.Linear(width, width)
+        self.key = nn.Linear(width, width, bias=False)  # The softmax would cancel a bias.
+        self.value = nn.Linear(width, width)
+        self.output = nn.Linear(width, width)
+
+    def forward(self, x: Tensor, mask: Tensor) -> Tensor:
+        query, key = (
+            layer(x).unflatten(-1, (self.heads, -1)).transpose(1, 2)
+            for layer in (self.query, self.key)
+        )
+        scores = (query * query.shape[-1] ** -0.5) @ key.mT  # B x heads x T x T
+        shares = (mask / mask.sum(1, keepdim=True))[:, None, None]
+        attention = (shares @ masked_softmax(scores, mask[:, None, None]))[:, :, 0]
+        weight = self.value.weight.unflatten(0, (self.heads, -1))
+        values = torch.einsum("bhd,hed->bhe", attention @ x, weight).flatten(1)
+        return self.output(values + self.value.bias)
+
+
+class WordEmbedding(nn.Module):
+    """A table whose row 0 is padding, with dropout."""
+
+    def __init__(self, table: Tensor, dropout: float, frozen: bool = False) -> None:
+        super().__init__()
+        self.width = table.shape[1]
+        self.table = nn.Embedding.from_pretrained(table, freeze=frozen, padding_idx=0)
+        self.dropout = Dropout(dropout)
+
+    def forward(self, ids: Tensor) -> Tensor:
+        vectors = self.table(ids)
+        if torch.is_autocast_enabled(ids.device.type):
+            vectors = vectors.to(torch.get_autocast_dtype(ids.device.type))
+        return self.dropout(vectors)
+
+
+class Convolutions(nn.Module):
+    """Parallel 1-d convolutions with ReLU. The input, B x T x D, must be zero at padding."""
+
+    def __init__(
+        self, width: int, filters: int, regions: Sequence[int], padded: bool = True
+    ) -> None:
+        super().__init__()
+        self.width = filters * len(regions)
+        self.regions = tuple(regions)
+        self.margins = [region // 2 if padded else 0 for region in regions]
+        self.layers = nn.ModuleList(nn.Conv1d(width, filters, region) for region in regions)
+
+    def _maps(self, x: Tensor, lengths: Tensor) -> list[tuple[Tensor, Tensor]]:
+        """Each region's B x T' x filters map before ReLU, and the mask of its real positions."""
+        if x.shape[1] < max(self.regions):
+            x = F.pad(x, (0, 0, 0, max(self.regions) - x.shape[1]))
+        image = x[:, None].permute(0, 3, 1, 2)  # Channels last, which needs no copy.
+        maps = []
+        for layer, region, margin in zip(self.layers, self.regions, self.margins, strict=True):
+            assert isinstance(layer, nn.Conv1d)
+            found = F.conv2d(image, layer.weight[:, :, None], layer.bias, padding=(0, margin))
+            real = (lengths + 2 * margin - region + 1).clamp(min=1)
+            maps.append((found[:, :, 0].mT, length_mask(real, found.shape[-1])[..., None]))
+        return maps
+
+    def positions(self, x: Tensor, lengths: Tensor) -> Tensor:
+        """The features before pooling, B x T x width."""
+        return torch.cat([m[:, : x.shape[1]] for m, _ in self._maps(x, lengths)], -1).relu()
+
+    def top(self, x: Tensor, lengths: Tensor, k: int) -> Tensor:
+        """Each filter's k largest activations, B x k x width."""
+        maps = (F.pad(m.relu() * real, (0, 0, 0, k)) for m, real in self._maps(x, lengths))
+        return torch.cat([each.topk(k, dim=1).values for each in maps], -1)
+
+    def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
+        """Each filter's largest activation, B x width."""
+        largest = []
+        for found, real in self._maps(x, lengths):
+            image = (found + real.to(found.dtype).log())[:, None].permute(0, 3, 1, 2)
+            largest.append(F.max_pool2d(image, (1, image.shape[-1])).flatten(1))
+        return torch.cat(largest, -1).relu()
+
+
+class RCNN(nn.Module):
+    """HiAGM's text encoder: a bidirectional GRU, then convolutions."""
+
+    def __init__(
+        self, width: int, hidden: int, dropout: float, filters: int, regions: Sequence[int]
+    ) -> None:
+        super().__init__()
+        self.gru = BiGRU(width, hidden)
+        self.dropout = Dropout(dropout)
+        self.convolutions = Convolutions(2 * hidden, filters, regions)
+        self.width = self.convolutions.width
+
+    def states(self, x: Tensor, lengths: Tensor) -> Tensor:
+        return self.dropout(self.gru(x, lengths))
+
+    def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
+        return self.convolutions(self.states(x, lengths), lengths)
+
+
+class BowCNN(nn.Module):
+    """Johnson and Zhang's bag-of-words convolution: word ids B x T to B x (segments x size).
+
+    A region is the sum of its words' vectors. Regions are averaged within equal segments of the
+    text, and the result is divided by sqrt(1 + its squared length).
+    """
+
+    def __init__(
+        self, vocabulary: int, size: int, region: int, segments: int, dropout: float
+    ) -> None:
+        super().__init__()
+        self.width, self.region, self.segments = size * segments, region, segments
+        table = 0.01 * torch.randn(vocabulary, size)
+        table[0] = 0
+        self.words = WordEmbedding(table, 0)
+        self.bias = nn.Parameter(torch.zeros(size))
+        self.dropout = Dropout(dropout)
+
+    def forward(self, ids: Tensor, lengths: Tensor) -> Tensor:
+        places = torch.arange(ids.shape[1], device=ids.device)
+        ahead = places - places[:, None]
+        window = ((ahead >= 0) & (ahead < self.region)).float()
+        regions = (window @ self.words(ids) + self.bias.to(window.dtype)).relu()
+        starts = (lengths - self.region + 1).clamp(min=1)[:, None, None]
+        segment = torch.arange(self.segments, device=ids.device)[:, None]
+        inside = (places * self.segments // starts == segment).float()  # B x segments x T
+        x = self.dropout((inside / inside.sum(-1, keepdim=True).clamp(min=1) @ regions).flatten(1))
+        return x * (1 + x.float().square().sum(-1, keepdim=True)).rsqrt()

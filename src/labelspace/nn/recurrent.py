@@ -1,0 +1,129 @@
+"""Bidirectional recurrent layers over padded batches.
+
+Each text is reversed within its own length for the backward direction. Both directions then
+start at position 0 and meet their padding last, where it cannot affect a real token.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+
+
+def length_mask(lengths: Tensor, steps: int) -> Tensor:
+    return torch.arange(steps, device=lengths.device) < lengths[:, None]
+
+
+def reverse_texts(x: Tensor, lengths: Tensor) -> Tensor:
+    """Reverse the real tokens of each row of B x T x D."""
+    batch, steps, _ = x.shape
+    places = (lengths[:, None] - 1 - torch.arange(steps, device=x.device)) % steps
+    places = places + steps * torch.arange(batch, device=x.device)[:, None]
+    return x.flatten(0, 1).index_select(0, places.flatten()).view_as(x)
+
+
+class _GRUSteps(torch.autograd.Function):
+    """The recurrence of both directions at once, with a backward pass of three operations a step.
+
+    `inputs` is T x 2 x B x 3H (the input's share of the gates r, z, n), `weight` is 2 x 3H x H,
+    `bias` is 2 x 1 x 3H, and the result is T x 2 x B x H.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        steps, _, batch, size = *inputs.shape[:3], weight.shape[2]
+        states = inputs.new_zeros(steps + 1, 2, batch, size)
+        gates = inputs.new_empty(steps, 2, batch, 2 * size)
+        shares, news = inputs.new_empty(2, steps, 2, batch, size)
+        to_gates, to_new = (w.contiguous() for w in weight.mT.split(2 * size, -1))
+        gate_inputs = inputs[..., : 2 * size] + bias[..., : 2 * size]
+        new_bias = bias[..., 2 * size :]
+        resets, updates = gates.split(size, -1)
+        each = (gate_inputs, inputs[..., 2 * size :], gates, resets, updates, shares, news)
+        state = states[0]
+        for gate_in, new_in, gate, r, z, share, new, out in zip(*each, states[1:], strict=True):
+            torch.baddbmm(gate_in, state, to_gates, out=gate).sigmoid_()
+            torch.baddbmm(new_bias, state, to_new, out=share)
+            torch.addcmul(new_in, r, share, out=new).tanh_()
+            state = torch.lerp(new, state, z, out=out)
+        ctx.save_for_backward(weight, states, gates, shares, news)
+        return states[1:]
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        weight, states, gates, shares, news = ctx.saved_tensors
+        resets, updates = gates.chunk(2, -1)
+        # How the loss changes with each gate's recurrent share, per unit of the state's gradient.
+        slopes = news.new_empty(*news.shape[:3], 3, news.shape[3])
+        new_slope = torch.ops.aten.tanh_backward(1 - updates, news)
+        torch.mul(new_slope, resets, out=slopes[..., 2, :])
+        slopes[..., 0, :] = torch.ops.aten.sigmoid_backward(new_slope * shares, resets)
+        slopes[..., 1, :] = torch.ops.aten.sigmoid_backward(states[:-1] - news, updates)
+        total = gradients[0].clone(memory_format=torch.contiguous_format)
+        flat = slopes.flatten(3)
+        each = (total, total.unsqueeze(3), slopes, flat, updates)
+        earlier = (torch.zeros_like(total[0]), *total[:-1])
+        for before, now, spread, slope, joined, z in reversed([*zip(earlier, *each, strict=True)]):
+            slope.mul_(spread)
+            before.addcmul_(now, z).baddbmm_(joined, weight)
+        to_weight = torch.stack(
+            [flat[:, way].flatten(0, 1).T @ states[:-1, way].flatten(0, 1) for way in (0, 1)]
+        )
+        to_bias = flat.sum(0).sum(1, keepdim=True)
+        torch.mul(total, new_slope, out=slopes[..., 2, :])
+        return flat, to_weight, to_bias
+
+
+class BiGRU(nn.Module):
+    """B x T x D to B x T x 2H, zero at padding. It equals a packed `nn.GRU`, which a GPU uses."""
+
+    tuned = True
+
+    def __init__(self, width: int, size: int) -> None:
+        super().__init__()
+        self.gru = nn.GRU(width, size, batch_first=True, bidirectional=True)
+
+    def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
+        if not self.tuned or x.device.type != "cpu":
+            with torch.autocast(x.device.type, enabled=False):
+                packed = pack_padded_sequence(x.float(), lengths.cpu(), True, enforce_sorted=False)
+                return pad_packed_sequence(self.gru(packed)[0], True, total_length=x.shape[1])[0]
+        ahead, back = (
+            {name: getattr(self.gru, f"{name}_l0{way}") for name in _WEIGHTS}
+            for way in ("", "_reverse")
+        )
+        first = F.linear(x, ahead["weight_ih"], ahead["bias_ih"])
+        second = reverse_texts(F.linear(x, back["weight_ih"], back["bias_ih"]), lengths)
+        with torch.autocast("cpu", enabled=False):
+            weight = torch.stack([ahead["weight_hh"], back["weight_hh"]])
+            bias = torch.stack([ahead["bias_hh"], back["bias_hh"]])[:, None]
+            inputs = torch.stack([first.transpose(0, 1), second.transpose(0, 1)], 1)
+            states = _GRUSteps.apply(inputs.to(weight.dtype), weight, bias).to(first.dtype)
+        onward, backward = states.permute(1, 2, 0, 3)
+        joined = torch.cat([onward, reverse_texts(backward.contiguous(), lengths)], -1)
+        return joined * length_mask(lengths, x.shape[1])[..., None].to(joined.dtype)
+
+
+_WEIGHTS = ("weight_ih", "bias_ih", "weight_hh", "bias_hh")
+
+
+def final_states(states: Tensor, lengths: Tensor) -> Tensor:
+    """The forward state at the last real token, joined to the backward state at the first."""
+    onward, backward = states.chunk(2, -1)
+    last = (lengths - 1)[:, None, None].expand(-1, 1, onward.shape[-1])
+    return torch.cat([onward.gather(1, last)[:, 0], backward[:, 0]], -1)
+
+
+class BiLSTM(nn.Module):
+    """One layer, B x T x D to B x T x 2H. States at padding mean nothing."""
+
+    def __init__(self, width: int, size: int) -> None:
+        super().__init__()
+        self.onward = nn.LSTM(width, size, batch_first=True)
+        self.backward = nn.LSTM(width, size, batch_first=True)
+
+    def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
+        backward = self.backward(reverse_texts(x, lengths))[0].contiguous()
+        return torch.cat([self.onward(x)[0], reverse_texts(backward, lengths)], -1)

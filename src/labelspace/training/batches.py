@@ -1,0 +1,105 @@
+"""Featurized texts, and the ways to cut them into batches."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+
+from labelspace.features.ragged import Ragged
+
+BATCHES_A_POOL = 16
+
+
+class Padded(NamedTuple):
+    """B x T (x ...) values, zero beyond each text's length."""
+
+    values: Tensor
+    lengths: Tensor
+
+    @property
+    def mask(self) -> Tensor:
+        return torch.arange(self.values.shape[1], device=self.values.device) < self.lengths[:, None]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """`batch[kind]` is a featurizer's output, and `targets` is B x L, of zeros and ones."""
+
+    inputs: Mapping[str, Padded]
+    targets: Tensor
+    epoch: int = 0
+    step: int = 0
+
+    def __getitem__(self, kind: str) -> Padded:
+        return self.inputs[kind]
+
+    @property
+    def classes(self) -> Tensor:
+        """Each text's class, in a flat corpus."""
+        return self.targets.argmax(1)
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Featurized texts. Those that are only to be scored have labels with no column."""
+
+    inputs: Mapping[str, Ragged]
+    labels: sparse.csr_array
+
+    @classmethod
+    def unlabelled(cls, inputs: Mapping[str, Ragged]) -> "Examples":
+        return cls(inputs, sparse.csr_array((len(next(iter(inputs.values()))), 0), dtype=bool))
+
+    def __len__(self) -> int:
+        return int(self.labels.shape[0])
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return next(iter(self.inputs.values())).lengths
+
+    @property
+    def classes(self) -> np.ndarray:
+        """Each text's class, in a flat corpus."""
+        return np.asarray(self.labels.indices)
+
+    def having(self, nodes: np.ndarray) -> np.ndarray:
+        """The rows that have any of these nodes."""
+        return np.flatnonzero(self.labels[:, nodes].sum(1))
+
+    def take(self, rows: np.ndarray) -> "Examples":
+        inputs = {k: Ragged.of([v[row] for row in rows]) for k, v in self.inputs.items()}
+        return Examples(inputs, self.labels[rows])
+
+    def first_tokens(self, kind: str) -> "Examples":
+        """The same texts, with one input cut down to its first token, which is BERT's [CLS]."""
+        whole = self.inputs[kind]
+        first = Ragged(whole.values[whole.offsets[:-1]], np.arange(len(whole) + 1))
+        return replace(self, inputs={**self.inputs, kind: first})
+
+    def batch(self, rows: np.ndarray, device: torch.device, epoch: int = 0, step: int = 0) -> Batch:
+        def move(array: np.ndarray) -> Tensor:
+            tensor = torch.from_numpy(array).to(device, non_blocking=True)
+            return tensor.float() if tensor.is_floating_point() else tensor.long()
+
+        inputs = {kind: Padded(*map(move, each.padded(rows))) for kind, each in self.inputs.items()}
+        return Batch(inputs, move(self.labels[rows].toarray().astype(np.float32)), epoch, step)
+
+
+def cut(rows: np.ndarray, size: int) -> list[np.ndarray]:
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+
+def bucketed(
+    rows: np.ndarray, lengths: np.ndarray, size: int, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """Cut shuffled rows into batches of like length, so that little is padding.
+
+    Sorting happens within pools of 16 batches, so a text's batch mates change every epoch.
+    """
+    pools = cut(rows, size * BATCHES_A_POOL)
+    found = [b for pool in pools for b in cut(pool[lengths[pool].argsort(kind="stable")], size)]
+    return [found[place] for place in rng.permutation(len(found))]

@@ -1,0 +1,149 @@
+"""The one training loop.
+
+Random generators are seeded afresh from the run's seed, the stage and the epoch. So a checkpoint
+needs no generator state, and a staged method resumes by being run again from the top: finished
+stages load their result instead of training.
+"""
+
+import logging
+import math
+import time
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import reduce
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from labelspace.devices import has_bf16
+from labelspace.errors import InputError
+from labelspace.files import digest
+from labelspace.training.checkpoints import Checkpoints
+from labelspace.training.stage import Record, Stage
+
+log = logging.getLogger("labelspace")
+
+WORK_A_CHECKPOINT = 20
+"""Training runs at least this many times as long as the last checkpoint took to write."""
+
+
+def _changing(module: nn.Module) -> dict[str, Tensor]:
+    """The tensors that training can change."""
+    trained = {name: p.data for name, p in module.named_parameters() if p.requires_grad}
+    return trained | dict(module.named_buffers())
+
+
+def _restore(module: nn.Module, state: Mapping[str, Tensor]) -> None:
+    for name, tensor in _changing(module).items():
+        tensor.copy_(state[name])
+
+
+@dataclass
+class Trainer:
+    """Runs stages. `tuned` allows bfloat16, and `history` gathers one record an epoch."""
+
+    seed: int
+    device: torch.device
+    tuned: bool = True
+    checkpoints: Checkpoints | None = None
+    history: list[Record] = field(default_factory=list)
+
+    def reseed(self, *place: object) -> np.random.Generator:
+        seed = int(digest([self.seed, *place]), 16) >> 1
+        torch.manual_seed(seed)
+        return np.random.default_rng(seed)
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(
+            self.device.type, torch.bfloat16, enabled=self.tuned and has_bf16(self.device)
+        )
+
+    def run(self, stage: Stage) -> None:
+        """Train the stage's module, and leave it in evaluation mode at its best epoch."""
+        rates = [(group, group["lr"]) for each in stage.optimizers for group in each.param_groups]
+        history, best = self._resume(stage)
+        next_save = 0.0
+        while not stage.is_over(history):
+            history.append(self._epoch(stage, history, rates))
+            if stage.keeps_last(history):
+                best = {name: tensor.clone() for name, tensor in _changing(stage.module).items()}
+            if stage.is_over(history) or time.monotonic() >= next_save:
+                started = time.monotonic()
+                self._save(stage, history, best)
+                next_save = started + WORK_A_CHECKPOINT * (time.monotonic() - started)
+            shown = (f"{k} {v:.4g}" for k, v in history[-1].items() if k not in ("stage", "epoch"))
+            log.info("%s %d/%d: %s", stage.name, len(history), stage.epochs, ", ".join(shown))
+        _restore(stage.module, best)
+        stage.module.eval().zero_grad()
+        self.history += history
+        self.reseed(stage.name, "end")
+
+    def _epoch(self, stage: Stage, history: list[Record], rates: list[tuple[dict, float]]) -> Record:
+        started, epoch = time.monotonic(), len(history)
+        batches = stage.batches(self.reseed(stage.name, epoch))
+        sums: dict[str, Tensor | float] = defaultdict(float)
+        stage.module.train()
+        for number, rows in enumerate(batches):
+            factor = stage.rate(history, (number + 0.5) / len(batches))
+            for group, rate in rates:
+                group["lr"] = rate * factor
+            batch = stage.examples.batch(rows, self.device, epoch, epoch * len(batches) + number)
+            with self.autocast():
+                loss = stage.loss(batch)
+            terms = {} if isinstance(loss, Tensor) else loss
+            total = loss if isinstance(loss, Tensor) else reduce(torch.add, terms.values())
+            for name, term in {"loss": total, **terms}.items():
+                sums[name] += term.detach()  # Read once an epoch, so a GPU never waits.
+            self._step(stage, total)
+        means = {name: float(added) / len(batches) for name, added in sums.items()}
+        if not math.isfinite(means["loss"]):
+            raise InputError(
+                f"The loss became {means['loss']} in epoch {epoch + 1} of stage {stage.name!r}. "
+                "Lower the setting `lr`, or set `tuned: false` to train in float32."
+            )
+        stage.module.eval()
+        with torch.no_grad(), self.autocast():
+            scores = stage.validate() if stage.validate else {}
+        return {
+            "stage": stage.name,
+            "epoch": epoch + 1,
+            **means,
+            **{f"valid_{name}": value for name, value in scores.items()},
+            "seconds": time.monotonic() - started,
+        }
+
+    @staticmethod
+    def _step(stage: Stage, loss: Tensor) -> None:
+        loss.backward()
+        if stage.clip:
+            nn.utils.clip_grad_norm_(stage.module.parameters(), stage.clip)
+        for optimizer in stage.optimizers:
+            optimizer.step()
+            optimizer.zero_grad()
+
+    def _save(self, stage: Stage, history: list[Record], best: dict[str, Tensor]) -> None:
+        if not self.checkpoints:
+            return
+        groups = {"best": best}
+        if not stage.is_over(history):
+            groups["now"] = _changing(stage.module)
+            for number, optimizer in enumerate(stage.optimizers):
+                for parameter, state in optimizer.state_dict()["state"].items():
+                    groups[f"optimizer {number} {parameter}"] = state
+        self.checkpoints.save(stage.name, groups, history)
+
+    def _resume(self, stage: Stage) -> tuple[list[Record], dict[str, Tensor]]:
+        saved = self.checkpoints.load(stage.name) if self.checkpoints else None
+        if saved is None:
+            return [], {}
+        groups, history = saved
+        log.info("%s: resuming after epoch %d", stage.name, len(history))
+        if "now" in groups:
+            _restore(stage.module, groups["now"])
+            for number, optimizer in enumerate(stage.optimizers):
+                prefix = f"optimizer {number} "
+                state = {int(k.removeprefix(prefix)): v for k, v in groups.items() if prefix in k}
+                optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
+        return history, groups["best"]
