@@ -48,11 +48,12 @@ def has_bf16(device: torch.device) -> bool:
 
 
 def keep_freed_memory() -> None:
-    """Have glibc reuse freed blocks in this process.
+    """Have this process reuse freed blocks, and take large ones in huge pages. Call it first.
 
-    By default it maps every large tensor afresh, so each training step pays a page fault for
+    By default glibc maps every large tensor afresh, so each training step pays a page fault for
     every 4 KB of its gradients.
     """
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_MAX, 0)

@@ -57,6 +57,16 @@ class Predictor:
     def folder(self) -> Path:
         return self.model.task.folder
 
+    @property
+    def serving_decision(self) -> Decision:
+        """The rule for new texts. Whatever the run was scored under, a child has its parent."""
+        rule = self.decision.rule
+        if self.taxonomy.multi:
+            return replace(self.decision, rule="closed") if rule == "threshold" else self.decision
+        if self.decision.one_path:
+            return self.decision
+        return Decision(self.taxonomy, self.decision.counts, self.decision.ends, "path")
+
     def featurize(self, texts: Sequence[str], ready: Mapping[str, Ragged]) -> Examples:
         inputs = {
             kind: ready[kind] if kind in ready else featurizer.transform(texts)
@@ -112,10 +122,17 @@ class Predictor:
             raise _damaged(folder, f"{MANIFEST} does not describe it ({error!r:.200})") from error
 
 
+def model_folder(path: Path) -> Path:
+    """`path` itself, or the model within a run's or a comparison's folder."""
+    return path / "model" if (path / "model").is_dir() and not (path / MANIFEST).exists() else path
+
+
 def stacked(scores: Sequence[np.ndarray]) -> Ragged:
     """Several models' N x L scores as one input, in which a text has one row a model."""
     together = np.stack(scores, 1)
-    return Ragged(together.reshape(-1, together.shape[2]), len(scores) * np.arange(len(together) + 1))
+    return Ragged(
+        together.reshape(-1, together.shape[2]), len(scores) * np.arange(len(together) + 1)
+    )
 
 
 def _damaged(folder: Path, fault: str) -> InputError:

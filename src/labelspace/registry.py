@@ -24,7 +24,9 @@ class Registered:
     model: type[Method]
     implied: Mapping[str, Any]
 
-    def settings(self, given: Mapping[str, Any], defaults: Mapping[str, Any] | None = None) -> BaseSettings:
+    def settings(
+        self, given: Mapping[str, Any], defaults: Mapping[str, Any] | None = None
+    ) -> BaseSettings:
         """Validated settings. Of `defaults`, only those that the method has are used."""
         fields = self.model.Settings.model_fields
         shared = {key: value for key, value in (defaults or {}).items() if key in fields}
@@ -53,7 +55,9 @@ def _defined_in(name: str, module: str) -> dict[str, Registered]:
         if inspect.isclass(each) and issubclass(each, Method) and each.__module__ == module
     ]
     if len(found) != 1:
-        raise InputError(f"{module} defines {len(found)} subclasses of Method. Give it exactly one.")
+        raise InputError(
+            f"{module} defines {len(found)} subclasses of Method. Give it exactly one."
+        )
     names = {name: {}, **vars(found[0]).get("variants", {})}
     return {each: Registered(each, found[0], implied) for each, implied in names.items()}
 
@@ -68,5 +72,7 @@ def method(name: str) -> Registered:
     modules = _modules()
     known = _defined_in(name, modules[name]) if name in modules else methods()
     if name not in known:
-        raise InputError(f"There is no method {name!r}. The methods are {', '.join(sorted(known))}.")
+        raise InputError(
+            f"There is no method {name!r}. The methods are {', '.join(sorted(known))}."
+        )
     return known[name]

@@ -9,7 +9,7 @@ from scipy import sparse, special
 from labelspace.data.taxonomy import Taxonomy
 from labelspace.evaluation.metrics import Counts
 
-Rule = Literal["threshold", "closed", "path", "leaf"]
+Rule = Literal["threshold", "closed", "nonempty", "path", "leaf"]
 
 FEWEST_FOR_THRESHOLDS = 50
 FEWEST_FOR_CALIBRATION = 200
@@ -22,6 +22,7 @@ class Decision:
     """A decision rule, with what was fitted for it on valid.
 
     `threshold` keeps each node that scores above the threshold, and `closed` adds the ancestors.
+    `nonempty` is `closed`, with the likeliest node for a text that would have none.
     `path` takes the likeliest path that ends where some training text ends, and `leaf` the
     likeliest that ends at a leaf. `counts` and `ends` are each node's training texts, and those
     for which it is the most specific label. `rarity` favours rare labels. Log-odds are
@@ -77,15 +78,21 @@ class Decision:
         favoured = self._favoured(evidence)
         if self.one_path:
             return self.taxonomy.lineage[favoured.argmax(1)].astype(bool)
-        kept = sparse.csr_array(favoured > special.logit(self.threshold))
-        return self.taxonomy.close(kept) if self.rule == "closed" else kept
+        above = favoured > special.logit(self.threshold)
+        if self.rule == "nonempty":
+            above[np.arange(len(above)), evidence.argmax(1)] |= ~above.any(1)
+        kept = sparse.csr_array(above)
+        return kept if self.rule == "threshold" else self.taxonomy.close(kept)
 
     def labels(self, scores: np.ndarray) -> sparse.csr_array:
-        return self._labels(self._evidence(scores))
+        parts = np.array_split(scores, 1 + scores.size // MOST_CELLS_FITTED)
+        return sparse.vstack([self._labels(self._evidence(part)) for part in parts], format="csr")
 
     def end_probabilities(self, scores: np.ndarray) -> np.ndarray:
         """For a one-path rule: the chance of each node being the most specific label."""
-        return np.asarray(special.softmax(self.sharpness * self._favoured(self._evidence(scores)), 1))
+        return np.asarray(
+            special.softmax(self.sharpness * self._favoured(self._evidence(scores)), 1)
+        )
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         """The calibrated chance of each node."""
@@ -110,7 +117,9 @@ class Decision:
             for rarity in (0.0, 0.125, 0.25, 0.5, 0.75, 1.0)
             for shift in shifts
         ]
-        return max(candidates, key=lambda c: sum(Counts.of(gold, c._labels(evidence)).headline().values()))
+        return max(
+            candidates, key=lambda c: sum(Counts.of(gold, c._labels(evidence)).headline().values())
+        )
 
     def calibrated(self, scores: np.ndarray, gold: sparse.csr_array) -> "Decision":
         """Choose `sharpness` and `shift` for the likelihood of valid, if it is large enough."""

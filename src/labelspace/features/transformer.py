@@ -15,6 +15,7 @@ from safetensors.torch import load_model, save_model
 from tokenizers import Tokenizer
 
 from labelspace.errors import InputError
+from labelspace.nn.onednn import OneDNNLinear
 
 TOKENS_A_BATCH = 2048
 
@@ -97,7 +98,8 @@ def token_states(network: Any, pieces: Sequence[np.ndarray], pooled: bool) -> li
         rows = np.flatnonzero(lengths == length)
         for part in np.array_split(rows, min(len(rows), 1 + len(rows) * length // TOKENS_A_BATCH)):
             ids = torch.from_numpy(np.stack([pieces[row] for row in part])).long()
-            hidden = network(input_ids=ids.to(network.device)).last_hidden_state
+            with OneDNNLinear(), torch.autocast(network.device.type, enabled=False):
+                hidden = network(input_ids=ids.to(network.device)).last_hidden_state
             hidden = hidden.mean(1, keepdim=True) if pooled else hidden
             states.update(zip(part, hidden.half().cpu().numpy(), strict=True))
     return [states[row] for row in range(len(pieces))]

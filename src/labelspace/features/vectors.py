@@ -21,7 +21,9 @@ def _lines(path: Path, name: str) -> Iterator[str]:
         with zipfile.ZipFile(path) as archive, archive.open(f"{name}.txt") as member:
             yield from io.TextIOWrapper(member, encoding="utf-8")
     else:
-        with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
+        with (gzip.open if path.suffix == ".gz" else open)(
+            path, "rt", encoding="utf-8-sig"
+        ) as file:
             yield from file
 
 

@@ -1,6 +1,6 @@
 """Layers and losses over a tree, given as each node's parent (-1 at the top, parents first)."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
@@ -8,10 +8,33 @@ from torch.nn import functional as F
 
 from labelspace.nn.dropout import Dropout
 
+LONG_ROW = 4096
+"""From this length on, a loop over edges that stays in the cache beats whole-matrix steps."""
+
+
+class _Penalty(torch.autograd.Function):
+    """w . L w / 2 for the tree's Laplacian L. Its gradient, L w, is made on the way."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, child: Tensor, parent: Tensor) -> Tensor:
+        slope, total = torch.zeros_like(rows), rows.new_zeros(())
+        for below, above in zip(child.tolist(), parent.tolist(), strict=True):
+            # Parents come first, so nothing has been added to a child's row yet.
+            gap = torch.sub(rows[below], rows[above], out=slope[below])
+            total += gap @ gap
+            slope[above] -= gap
+        ctx.save_for_backward(slope)
+        return total / 2
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
+        return ctx.saved_tensors[0] * gradients[0], None, None
+
 
 class Edges(nn.Module):
     """The tree's edges as two index lists. The root is not a node, so it has none."""
 
+    tuned = True
     child: Tensor
     parent: Tensor
 
@@ -27,6 +50,9 @@ class Edges(nn.Module):
 
     def penalty(self, rows: Tensor) -> Tensor:
         """The recursive regulariser: half the squared distance of child and parent, summed."""
+        if self.tuned and rows.is_cpu and rows.shape[1] >= LONG_ROW:
+            with torch.autocast("cpu", enabled=False):
+                return _Penalty.apply(rows, self.child, self.parent)
         child, parent = self(rows)
         return F.mse_loss(child, parent, reduction="sum") / 2
 
@@ -132,7 +158,9 @@ class SampledTreeContrastiveLoss(nn.Module):
         first = torch.randint(len(nodes), (texts,))
         p, q = nodes[first], nodes[(first + torch.randint(1, len(nodes), (texts,))) % len(nodes)]
         start = (self.fan_out.cumsum(0) - self.fan_out)[p]
-        return torch.stack([p, q, self.by_parent[start + torch.randint(2**40, (texts,)) % self.fan_out[p]]])
+        return torch.stack(
+            [p, q, self.by_parent[start + torch.randint(2**40, (texts,)) % self.fan_out[p]]]
+        )
 
     def forward(self, h: Tensor) -> Tensor:
         texts = h.shape[1]

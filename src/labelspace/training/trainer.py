@@ -80,7 +80,9 @@ class Trainer:
         self.history += history
         self.reseed(stage.name, "end")
 
-    def _epoch(self, stage: Stage, history: list[Record], rates: list[tuple[dict, float]]) -> Record:
+    def _epoch(
+        self, stage: Stage, history: list[Record], rates: list[tuple[dict, float]]
+    ) -> Record:
         started, epoch = time.monotonic(), len(history)
         batches = stage.batches(self.reseed(stage.name, epoch))
         sums: dict[str, Tensor | float] = defaultdict(float)

@@ -1,6 +1,6 @@
 """Methods for one class a text, on the LSCL paper's encoder."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from torch import Tensor, nn
@@ -17,7 +17,7 @@ LSCL_PAPER = "Khalid et al. 2024"
 class FlatMethod(TokenMethod):
     """The shared encoder, a head (linear unless `make_head` is overridden) and cross-entropy."""
 
-    Settings: Any = EncoderSettings
+    Settings: ClassVar[Any] = EncoderSettings
     accepts = ("flat",)
 
     def __init__(self, settings: EncoderSettings, task: Task) -> None:

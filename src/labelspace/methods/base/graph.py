@@ -61,13 +61,21 @@ class GraphMethod(HiAGMFamily):
     """The RCNN encoder, one graph layer over the taxonomy, and a classifier over its nodes."""
 
     accepts = TREES
+    effort = 40
 
-    def __init__(self, settings: GraphSettings, task: Task, size: int, inputs: int, **graph: Any) -> None:
+    def __init__(
+        self, settings: GraphSettings, task: Task, size: int, inputs: int, **graph: Any
+    ) -> None:
         super().__init__(settings, task)
         self._check_memory(size, inputs)
         self.rcnn = settings.rcnn(self.words.width)
         self.graph = TreeConvolution(
-            task.parents, size, settings.node_dropout, gate=settings.gate, bias=settings.bias, **graph
+            task.parents,
+            size,
+            settings.node_dropout,
+            gate=settings.gate,
+            bias=settings.bias,
+            **graph,
         )
         flattened = settings.classifier == "flattened"
         self.classifier = NodeClassifier(self.starting_logits, size, flattened)
@@ -80,7 +88,11 @@ class GraphMethod(HiAGMFamily):
         fitting = size
         while fitting > 1 and memory_needed(labels, fitting, inputs, False, batch) > have / 2:
             fitting //= 2
-        smaller = f"node_size: {fitting}" if inputs else f"filters: {max(fitting // len(self.settings.regions), 1)}"
+        smaller = (
+            f"node_size: {fitting}"
+            if inputs
+            else f"filters: {max(fitting // len(self.settings.regions), 1)}"
+        )
         raise InputError(
             f"With {labels:,} labels this model needs about {need / 1e9:,.0f} GB to train, and "
             f"there are {have / 1e9:,.0f}. It fits with `classifier: per_node` and `{smaller}`."

@@ -1,6 +1,7 @@
 """The base class of every method."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any, ClassVar, Literal, get_args
 
 import numpy as np
@@ -13,6 +14,7 @@ from labelspace.data.taxonomy import Kind
 from labelspace.evaluation.decisions import Decision, Rule
 from labelspace.features.base import Spec
 from labelspace.methods.base.task import Task
+from labelspace.nn.onednn import OneDNNLinear
 from labelspace.training.batches import Batch, Examples, bucketed, cut
 from labelspace.training.stage import Loss, Schedule, Stage
 from labelspace.training.trainer import Trainer
@@ -21,7 +23,7 @@ DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 class BaseSettings(BaseModel):
-    """`decoding: auto` is the best path for one path a text, and else the closed threshold.
+    """`decoding: auto` is the best path for one path a text, and else `nonempty`.
 
     With `calibrate`, thresholds and probabilities are fitted on valid.
     """
@@ -57,11 +59,14 @@ class Method(nn.Module):
     that `predict` needs must be in `state_dict()`, or in `task.folder`.
     """
 
-    Settings: ClassVar[type[BaseSettings]] = TrainingSettings
+    Settings: ClassVar[Any] = TrainingSettings
     paper: ClassVar[str] = ""
     accepts: ClassVar[Sequence[Kind]] = get_args(Kind)
     variants: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
     """Further method names, each for this method with some settings changed."""
+
+    effort: ClassVar[float] = 20
+    """About how many microseconds one CPU core takes to train on a token."""
 
     _where: Tensor
 
@@ -74,6 +79,12 @@ class Method(nn.Module):
     @classmethod
     def featurizers(cls, settings: Any) -> list[Spec]:
         raise NotImplementedError
+
+    @classmethod
+    def seconds(cls, settings: Any, tokens: float, labels: int) -> float:
+        """A rough training time on one CPU core, for sizing jobs."""
+        epochs = min(getattr(settings, "epochs", 1), 3 * getattr(settings, "patience", 1))
+        return cls.effort * 1e-6 * tokens * epochs
 
     def loss(self, batch: Batch) -> Loss:
         raise NotImplementedError
@@ -105,15 +116,19 @@ class Method(nn.Module):
         """The decision rule, before anything is fitted for it."""
         rule, task = self.settings.decoding, self.task
         if rule == "auto":
-            rule = "closed" if task.taxonomy.multi else "path"
+            rule = "nonempty" if task.taxonomy.multi else "path"
         return Decision(task.taxonomy, np.array(task.counts), np.array(task.ends), rule)
 
     @torch.no_grad()
     def apply_to(self, examples: Examples, function: Callable[[Batch], Tensor]) -> np.ndarray:
         """Run `function` over batches of like length, and return its rows in the texts' order."""
         order = examples.lengths.argsort(kind="stable")
-        batches = cut(order, self.settings.test_batch_size)
-        found = torch.cat([function(examples.batch(rows, self.device)).float() for rows in batches])
+        batches = (
+            examples.batch(r, self.device) for r in cut(order, self.settings.test_batch_size)
+        )
+        faster = self.settings.tuned and not torch.is_autocast_enabled(self.device.type)
+        with OneDNNLinear() if faster and self.device.type == "cpu" else nullcontext():
+            found = torch.cat([function(batch).float() for batch in batches])
         return np.asarray(found.cpu().numpy()[order.argsort()])
 
     def adam(self, parameters: Iterable[Any], **options: Any) -> Optimizer:

@@ -1,6 +1,6 @@
 """The text encoder of the LSCL paper, over any pretrained transformer."""
 
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import torch
 from pydantic import Field, PositiveFloat, PositiveInt
@@ -54,7 +54,9 @@ class Backbone(nn.Module):
         self.table: nn.Module | None = None
         self.network: nn.Module | None = None
         if settings.backbone == "table":
-            self.table = nn.Embedding.from_pretrained(torch.from_numpy(pieces.table()), freeze=False)
+            self.table = nn.Embedding.from_pretrained(
+                torch.from_numpy(pieces.table()), freeze=False
+            )
         elif settings.backbone == "finetune":
             self.network = _trainable(pieces.network())
 
@@ -72,9 +74,7 @@ def _trainable(network: Any) -> nn.Module:
     for layer in list(network.modules()):
         for name, child in layer.named_children():
             if isinstance(child, nn.Dropout):
-                cheap = Dropout(child.p)
-                cheap.p = child.p  # Attention layers read the rate under this name.
-                setattr(layer, name, cheap)
+                setattr(layer, name, Dropout(child.p))
     return network
 
 
@@ -99,13 +99,19 @@ class TextEncoder(nn.Module):
 class TokenMethod(Method):
     """A method with a `Backbone` somewhere in it."""
 
-    Settings: Any = BackboneSettings
+    Settings: ClassVar[Any] = BackboneSettings
+    effort = 15
 
     @classmethod
     def featurizers(cls, settings: BackboneSettings) -> list[Spec]:
         if settings.backbone == "frozen":
             return [settings.states()]
         return [PiecesSpec(encoder=settings.encoder, max_tokens=settings.max_tokens)]
+
+    @classmethod
+    def seconds(cls, settings: BackboneSettings, tokens: float, labels: int) -> float:
+        slowdown = 20 if settings.backbone == "finetune" else 1
+        return slowdown * super().seconds(settings, tokens, labels)
 
     def adam_without(self, *others: nn.Module) -> Optimizer:
         """Adam for all but `others`, with a fine-tuned backbone at its own rate."""

@@ -1,12 +1,13 @@
 """Methods over word vectors, with one sigmoid a node."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from labelspace.data.taxonomy import Kind
 from labelspace.features.base import Spec
 from labelspace.features.words import Words, WordsSpec
 from labelspace.methods.base.method import DEFAULT_ENCODER, Method, TrainingSettings
@@ -17,7 +18,7 @@ from labelspace.nn.tree import Edges
 from labelspace.training.batches import Batch
 from labelspace.training.stage import Loss
 
-TREES = ("tree", "multipath")
+TREES: tuple[Kind, ...] = ("tree", "multipath")
 
 
 class VocabularySettings(TrainingSettings):
@@ -73,7 +74,7 @@ class RCNNSettings(ConvolutionSettings, GRUSettings):
 class WordMethod(Method):
     """`forward` gives B x L logits, and the loss is their mean binary cross-entropy."""
 
-    Settings: Any = WordSettings
+    Settings: ClassVar[Any] = WordSettings
 
     @classmethod
     def featurizers(cls, settings: Any) -> list[Spec]:
@@ -133,7 +134,9 @@ class HiAGMFamily(WordMethod):
         dropped = self.logit_dropout(logits.float())
         terms = {"bce": F.binary_cross_entropy_with_logits(dropped, targets)}
         if self.settings.recursive:
-            terms["recursive"] = self.settings.recursive * self.edges.penalty(self.classifier.weight)
+            terms["recursive"] = self.settings.recursive * self.edges.penalty(
+                self.classifier.weight
+            )
         return terms
 
     def loss(self, batch: Batch) -> Loss:

@@ -60,6 +60,7 @@ class RowLayer(nn.Module):
 class HEAGCRCNN(WordMethod):
     paper = "Peng et al. 2019"
     accepts = TREES
+    effort = 200
     similarities: Tensor
 
     class Settings(WordSettings):
@@ -74,7 +75,9 @@ class HEAGCRCNN(WordMethod):
     @classmethod
     def featurizers(cls, settings: Settings) -> list[Spec]:
         words = settings.words().model_dump()
-        return [WordGraphSpec(**words, centres=settings.centres, slots=settings.slots, ordered=True)]
+        return [
+            WordGraphSpec(**words, centres=settings.centres, slots=settings.slots, ordered=True)
+        ]
 
     def __init__(self, settings: Settings, task: Task) -> None:
         super().__init__(settings, task)

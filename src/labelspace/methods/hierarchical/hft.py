@@ -20,7 +20,9 @@ from labelspace.training.trainer import Trainer
 
 
 class LevelCNN(nn.Module):
-    def __init__(self, words: WordEmbedding, filters: int, output: nn.Linear, dropout: float) -> None:
+    def __init__(
+        self, words: WordEmbedding, filters: int, output: nn.Linear, dropout: float
+    ) -> None:
         super().__init__()
         self.words = words
         self.convolutions = Convolutions(words.width, filters, (2, 3, 4), padded=False)

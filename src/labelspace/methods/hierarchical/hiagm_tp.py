@@ -1,6 +1,6 @@
 """HiAGM with text propagation: the text becomes one vector a node, and those cross the edges."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import PositiveInt
 from torch import Tensor, nn
@@ -15,7 +15,7 @@ class PropagationSettings(GraphSettings):
 
 
 class HiAGMTP(GraphMethod):
-    Settings: Any = PropagationSettings
+    Settings: ClassVar[Any] = PropagationSettings
     paper = "Zhou et al. 2020"
 
     def __init__(self, settings: PropagationSettings, task: Task, **graph: Any) -> None:

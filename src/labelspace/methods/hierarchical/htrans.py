@@ -64,6 +64,10 @@ class HTrans(WordMethod):
         positive_weight: PositiveFloat = 1.0
         top_down: bool = False
 
+    @classmethod
+    def seconds(cls, settings: Settings, tokens: float, labels: int) -> float:
+        return labels / (5 if settings.top_down else 1) * super().seconds(settings, tokens, labels)
+
     def __init__(self, settings: Settings, task: Task) -> None:
         super().__init__(settings, task)
         # A list hides the network from `state_dict`: it is only a workbench for the files.
@@ -125,7 +129,9 @@ class HTrans(WordMethod):
             watch=["likelihood"],
         )
         trainer.run(stage)
-        trained = {n: p.detach().cpu().clone() for n, p in network.named_parameters() if p.requires_grad}
+        trained = {
+            n: p.detach().cpu().clone() for n, p in network.named_parameters() if p.requires_grad
+        }
         save_file(trained, self.file(node))
 
     def fit(self, train: Examples, valid: Examples, trainer: Trainer) -> None:

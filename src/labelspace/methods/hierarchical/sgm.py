@@ -32,6 +32,7 @@ class State(NamedTuple):
 
 class SGM(WordMethod):
     paper = "Yang et al. 2018"
+    effort = 80
     by_frequency: Tensor
 
     class Settings(WordSettings):
@@ -65,7 +66,9 @@ class SGM(WordMethod):
             finals.append(final_states(x, lengths).float())
         hidden = torch.stack(finals, 1)
         start = F.one_hot(torch.full_like(lengths, self.end), self.end + 1)
-        return x, State(hidden, torch.zeros_like(hidden), torch.zeros_like(start).bool(), start.float().log())
+        return x, State(
+            hidden, torch.zeros_like(hidden), torch.zeros_like(start).bool(), start.float().log()
+        )
 
     def step(self, memory: Tensor, mask: Tensor, state: State, last: Tensor) -> State:
         """Feed in `last`. The new state's `policy` is the log-probability of each next action."""
@@ -80,7 +83,9 @@ class SGM(WordMethod):
         queries = self.query(x).view(len(memory), -1, x.shape[1])
         read = (masked_softmax(queries @ memory.mT, mask[:, None]) @ memory).flatten(0, 1)
         logits = self.output(self.dropout(self.joined(torch.cat([read, x], 1)).tanh())).float()
-        emitted = state.emitted | (F.one_hot(last, self.end + 1).bool() & (last != self.end)[:, None])
+        emitted = state.emitted | (
+            F.one_hot(last, self.end + 1).bool() & (last != self.end)[:, None]
+        )
         hidden, cells = (torch.stack(each, 1).float() for each in zip(*layers, strict=True))
         return State(hidden, cells, emitted, logits.masked_fill(emitted, -1e9).log_softmax(-1))
 
@@ -96,7 +101,10 @@ class SGM(WordMethod):
         last, total = torch.full_like(wanted[:, 0], self.end), sizes.new_zeros(())
         for place, action in enumerate(wanted.T):
             state, last = self.step(memory, batch["words"].mask, state, last), action
-            total = total + (F.nll_loss(state.policy, action, reduction="none") * (place <= sizes)).sum()
+            total = (
+                total
+                + (F.nll_loss(state.policy, action, reduction="none") * (place <= sizes)).sum()
+            )
         return total / (sizes + 1).sum()
 
     def search(self, batch: Batch, beam: int) -> Tensor:
@@ -112,7 +120,10 @@ class SGM(WordMethod):
             state = self.step(memory, batch["words"].mask, state, last)
             policy = torch.where(ended[:, None], only_end, state.policy)
             totals, best = (totals.view(-1, 1) + policy).view(len(texts), -1).topk(beam)
-            rows, last = (best // actions + beam * texts[:, None]).flatten(), best.flatten() % actions
+            rows, last = (
+                (best // actions + beam * texts[:, None]).flatten(),
+                best.flatten() % actions,
+            )
             state, likeliest = state.take(rows), likeliest.maximum(policy.exp())[rows]
             ended = last == self.end
         chosen = state.emitted | F.one_hot(last, actions).bool()

@@ -1,0 +1,34 @@
+"""Faster float32 linear layers for inference on a CPU."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch.nn import functional as F
+from torch.overrides import TorchFunctionMode
+
+FEWEST_PRODUCTS = 2**22
+
+
+class OneDNNLinear(TorchFunctionMode):
+    """Within this context, large linear layers go to oneDNN. Use it without gradients.
+
+    By default they go to MKL, which runs at half the speed on AMD processors.
+    """
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Sequence[Any] = (), kwargs: Any = None
+    ) -> Any:
+        if func is F.linear and not kwargs and _suits(*args[:2]):
+            return func(args[0].to_mkldnn(), *args[1:]).to_dense()
+        return func(*args, **kwargs or {})
+
+
+def _suits(x: torch.Tensor, weight: torch.Tensor) -> bool:
+    return (
+        x.is_cpu
+        and x.dtype == torch.float32
+        and x.numel() * len(weight) >= FEWEST_PRODUCTS
+        and torch.backends.mkldnn.is_available()
+        and not torch.is_autocast_enabled("cpu")
+    )
