@@ -1,5 +1,6 @@
 """Where encoders, word vectors and stop words lie on disk."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -31,6 +32,13 @@ class Resources:
         if need.kind == "vectors" and is_glove_6b(need.name):
             return self.root / "glove" / f"{GLOVE_6B}.zip"
         return self.root / need.name
+
+
+def user_cache() -> Path:
+    """Where `compare` and the estimator keep their downloads."""
+    import pooch
+
+    return Path(os.environ.get("LABELSPACE_CACHE") or pooch.os_cache("labelspace")).absolute()
 
 
 def is_glove_6b(name: str) -> bool:

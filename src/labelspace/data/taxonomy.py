@@ -157,3 +157,24 @@ class Taxonomy:
         if stored["format"] > FORMAT:
             raise InputError(f"{path} was written by a newer labelspace. Upgrade to open it.")
         return cls(tuple(map(tuple, stored["paths"])), stored["multi"], stored["descriptions"])
+
+
+def paths_from_edges(edges: Iterable[tuple[str | None, str]], source: Path) -> dict[str, LabelPath]:
+    """Each name's path, from (parent, child) pairs. A name with no parent is at the top."""
+    parents: dict[str, str | None] = {}
+    for parent, child in edges:
+        if parents.setdefault(child, parent) != parent:
+            raise InputError(
+                f"In {source}, {child!r} has two parents, {parents[child]!r} and {parent!r}. "
+                "Keep one, or give the two children different names."
+            )
+    paths = {}
+    for name in [*parents, *filter(None, parents.values())]:
+        path = [name]
+        while above := parents.get(path[0]):
+            if above in path:
+                cycle = SEPARATOR.join([above, *path[: path.index(above) + 1]])
+                raise InputError(f"{source} has a cycle: {cycle}. Remove one of these edges.")
+            path.insert(0, above)
+        paths[name] = tuple(path)
+    return paths
