@@ -1,0 +1,25 @@
+from snakemake.utils import min_version
+
+min_version("9.20")
+
+
+include: "workflow/rules/common.smk"
+include: "workflow/rules/machine.smk"
+include: "workflow/rules/data.smk"
+include: "workflow/rules/features.smk"
+include: "workflow/rules/train.smk"
+include: "workflow/rules/report.smk"
+
+
+for own_rules in OWN_RULES:
+
+    include: own_rules
+
+
+report: "workflow/report.rst"
+
+
+rule all:
+    default_target: True
+    input:
+        lambda _: products(CONFIG.study),

@@ -1,0 +1,4 @@
+# Snakemake applies this to every run.
+keep-going: true
+rerun-incomplete: true
+scheduler: greedy

@@ -1,0 +1,1 @@
+"""Speed, measured beside honest baselines. `python -m benchmarks.speed` runs it."""

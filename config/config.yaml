@@ -1,0 +1,16 @@
+# config/README.md explains every key.
+study: paper
+resources: resources
+mirror: null
+extra_rules: []
+study_files: []
+
+cluster:
+  partition: null
+  cpu_partition: null
+  account: null
+  qos: null
+  gpu_model: null
+  gpus: true
+  accounting: true
+  most_minutes: 2880

@@ -1,0 +1,147 @@
+# Where the public data comes from. Any one layout of a source will do, and they are tried in order.
+# `path` lies under the resources folder. A download must match `sha256`, have `rows` rows (lines
+# that match `line`, or Parquet rows), and hold the columns or archive members in `holds`.
+
+emotion:
+  layouts:
+    - - path: emotion/train.parquet
+        urls:
+          - hf://datasets/dair-ai/emotion/split/train-00000-of-00001.parquet
+        holds: [text, label]
+        rows: 16000
+      - path: emotion/validation.parquet
+        urls:
+          - hf://datasets/dair-ai/emotion/split/validation-00000-of-00001.parquet
+        holds: [text, label]
+        rows: 2000
+      - path: emotion/test.parquet
+        urls:
+          - hf://datasets/dair-ai/emotion/split/test-00000-of-00001.parquet
+        holds: [text, label]
+        rows: 2000
+    - - path: emotion/train.txt
+        urls:
+          - https://www.dropbox.com/s/1pzkadrvffbqw6o/train.txt?dl=1
+        sha256: 3ab03d945a6cb783d818ccd06dafd52d2ed8b4f62f0f85a09d7d11870865b190
+        line: '.*;(sadness|joy|love|anger|fear|surprise)\s*$'
+        rows: 16000
+      - path: emotion/val.txt
+        urls:
+          - https://www.dropbox.com/s/2mzialpsgf9k5l3/val.txt?dl=1
+        sha256: 34faaa31962fe63cdf5dbf6c132ef8ab166c640254ab991af78f3aea375e79ef
+        line: '.*;(sadness|joy|love|anger|fear|surprise)\s*$'
+        rows: 2000
+      - path: emotion/test.txt
+        urls:
+          - https://www.dropbox.com/s/ikkqxfdbdec3fuj/test.txt?dl=1
+        sha256: 60f531690d20127339e7f054edc299a82c627b5ec0dd5d552d53d544e0cfcc17
+        line: '.*;(sadness|joy|love|anger|fear|surprise)\s*$'
+        rows: 2000
+
+marc:
+  layouts:
+    - - path: marc/dataset_en_train.json
+        urls:
+          - https://amazon-reviews-ml.s3-us-west-2.amazonaws.com/json/train/dataset_en_train.json
+        sha256: 8a3265e94b6dd365811f1d1e8812c4ccb999dae4044eebe2c529c2be9519bab9
+        line: '\{.*"review_body".*\}'
+        rows: 200000
+    - - path: marc/setfit-train.jsonl
+        urls:
+          - hf://datasets/SetFit/amazon_reviews_multi_en/train.jsonl
+        line: '\{.*"text".*\}'
+        rows: 200000
+    - - path: marc/mteb-train.jsonl
+        urls:
+          - hf://datasets/mteb/amazon_reviews_multi@1399c76144fd37290681b995c656ef9b2e06e26d/en/train.jsonl
+        line: '\{.*"text".*\}'
+        rows: 200000
+
+wos:
+  layouts:
+    - - path: wos/WebOfScience.zip
+        urls:
+          - https://data.mendeley.com/public-files/datasets/9rw3vkcfy4/files/c9ea673d-5542-44c0-ab7b-f1311f7d61df/file_downloaded
+        sha256: b787d484bff88b0dcdb3fa291d06ec9d2f025dc2a67ce1045d0c688cd96ccf8a
+        holds: [Meta-data/Data.xlsx]
+    - - path: wos/9rw3vkcfy4-6.zip
+        urls:
+          - https://prod-dcd-datasets-cache-zipfiles.s3.eu-west-1.amazonaws.com/9rw3vkcfy4-6.zip
+        holds: [WebOfScience.zip]
+    - - path: wos/Data.xlsx
+        holds: [xl/workbook.xml]
+    - - path: wos/Data.txt
+        line: '\d+\t'
+        rows: 46985
+    - - path: wos/wos46895.parquet
+        urls:
+          - hf://datasets/jesse-tong/wos46985@30fd4f04782ba43cab5d3e8cf6a84b23358481cf/wos46895.parquet
+        sha256: b515250891046916253e9f144d4c391bf7951e2baaabb82c522fca048752a30e
+        holds: [text, label_description]
+        rows: 46985
+
+rcv1:
+  layouts:
+    - - path: rcv1/rcv1.topics.hier.orig
+        urls:
+          - http://www.ai.mit.edu/projects/jmlr/papers/volume5/lewis04a/a02-orig-topics-hierarchy/rcv1.topics.hier.orig
+          - http://jmlr.csail.mit.edu/papers/volume5/lewis04a/a02-orig-topics-hierarchy/rcv1.topics.hier.orig
+          - https://jmlr.org/papers/volume5/lewis04a/a02-orig-topics-hierarchy/rcv1.topics.hier.orig
+        line: 'parent:'
+        rows: 104
+      - path: rcv1/rcv1-v2.topics.qrels.gz
+        urls:
+          - http://www.ai.mit.edu/projects/jmlr/papers/volume5/lewis04a/a08-topic-qrels/rcv1-v2.topics.qrels.gz
+          - http://jmlr.csail.mit.edu/papers/volume5/lewis04a/a08-topic-qrels/rcv1-v2.topics.qrels.gz
+          - https://jmlr.org/papers/volume5/lewis04a/a08-topic-qrels/rcv1-v2.topics.qrels.gz
+          - https://ndownloader.figshare.com/files/5976048
+        line: '\w+ \d+ 1'
+      - path: rcv1/lyrl2004_tokens_train.dat.gz
+        urls:
+          - http://www.ai.mit.edu/projects/jmlr/papers/volume5/lewis04a/a12-token-files/lyrl2004_tokens_train.dat.gz
+          - http://jmlr.csail.mit.edu/papers/volume5/lewis04a/a12-token-files/lyrl2004_tokens_train.dat.gz
+          - https://jmlr.org/papers/volume5/lewis04a/a12-token-files/lyrl2004_tokens_train.dat.gz
+        line: '\.I \d+'
+        rows: 23149
+      - path: rcv1/lyrl2004_tokens_test_pt0.dat.gz
+        urls:
+          - http://www.ai.mit.edu/projects/jmlr/papers/volume5/lewis04a/a12-token-files/lyrl2004_tokens_test_pt0.dat.gz
+          - http://jmlr.csail.mit.edu/papers/volume5/lewis04a/a12-token-files/lyrl2004_tokens_test_pt0.dat.gz
+          - https://jmlr.org/papers/volume5/lewis04a/a12-token-files/lyrl2004_tokens_test_pt0.dat.gz
+        line: '\.I \d+'
+      - path: rcv1/lyrl2004_tokens_test_pt1.dat.gz
+        urls:
+          - http://www.ai.mit.edu/projects/jmlr/papers/volume5/lewis04a/a12-token-files/lyrl2004_tokens_test_pt1.dat.gz
+          - http://jmlr.csail.mit.edu/papers/volume5/lewis04a/a12-token-files/lyrl2004_tokens_test_pt1.dat.gz
+          - https://jmlr.org/papers/volume5/lewis04a/a12-token-files/lyrl2004_tokens_test_pt1.dat.gz
+        line: '\.I \d+'
+      - path: rcv1/lyrl2004_tokens_test_pt2.dat.gz
+        urls:
+          - http://www.ai.mit.edu/projects/jmlr/papers/volume5/lewis04a/a12-token-files/lyrl2004_tokens_test_pt2.dat.gz
+          - http://jmlr.csail.mit.edu/papers/volume5/lewis04a/a12-token-files/lyrl2004_tokens_test_pt2.dat.gz
+          - https://jmlr.org/papers/volume5/lewis04a/a12-token-files/lyrl2004_tokens_test_pt2.dat.gz
+        line: '\.I \d+'
+      - path: rcv1/lyrl2004_tokens_test_pt3.dat.gz
+        urls:
+          - http://www.ai.mit.edu/projects/jmlr/papers/volume5/lewis04a/a12-token-files/lyrl2004_tokens_test_pt3.dat.gz
+          - http://jmlr.csail.mit.edu/papers/volume5/lewis04a/a12-token-files/lyrl2004_tokens_test_pt3.dat.gz
+          - https://jmlr.org/papers/volume5/lewis04a/a12-token-files/lyrl2004_tokens_test_pt3.dat.gz
+        line: '\.I \d+'
+  optional: [rcv1/rcv1.tar.xz]
+
+glove:
+  layouts:
+    - - path: glove/glove.6B.zip
+        urls:
+          - https://nlp.stanford.edu/data/glove.6B.zip
+          - https://downloads.cs.stanford.edu/nlp/data/glove.6B.zip
+          - hf://stanfordnlp/glove/glove.6B.zip
+        sha256: 617afb2fe6cbd085c235baf7a465b96f4112bd7f7ccb2b2cbd649fed9cbcf2fb
+        holds: [glove.6B.300d.txt]
+
+stopwords:
+  layouts:
+    - - path: stopwords/stopwords.zip
+        urls:
+          - https://raw.githubusercontent.com/nltk/nltk_data/5db857e6f7df11eabb5e5665836db9ec8df07e28/packages/corpora/stopwords.zip
+        holds: [stopwords/english]

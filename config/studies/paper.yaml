@@ -1,0 +1,86 @@
+title: The LSCL and HCL-MTC papers
+costly: true
+seeds: 5
+
+datasets:
+  amazon:
+    parser: marc
+    imbalance: {ratio: {positive: 9, negative: 1}, size: 15000}
+    valid: 0.1
+    test: 0.1
+    size: {train: 12000, test: 1500, words: 35, labels: 2}
+    published_as: amazon
+  emotion:
+    parser: emotion
+    keep_splits: true
+    size: {train: 16000, test: 2000, words: 19, labels: 6}
+    published_as: emotion
+  rcv1:
+    parser: rcv1
+    keep_splits: true
+    size: {train: 22917, test: 781265, words: 137, labels: 103}
+    published_as: rcv1
+  wos:
+    parser: wos
+    keep_splits: true
+    size: {train: 30070, test: 9397, words: 131, labels: 141}
+    published_as: wos
+
+defaults:
+  encoder: google/bert_uncased_L-4_H-256_A-4
+  vectors: glove.6B.300d
+
+entries:
+  elscl-l1: {method: elscl, settings: {distance: l1}}
+  elscl-table: {method: elscl, settings: {backbone: table}}
+  elscl-finetuned: {method: elscl, settings: {backbone: finetune}}
+  elscl-2d: {method: elscl, settings: {dimensions: 2}}
+  hlscl-2d: {method: hlscl, settings: {dimensions: 2}}
+  scl-2d: {method: scl, settings: {dimensions: 2}}
+
+blocks:
+  # The LSCL paper. Each method's own defaults are the paper's settings.
+  - datasets: [amazon, emotion]
+    methods:
+      [setconv, gile, bertgcn, scl, kcl, hlscl, elscl, lscl-w, ce, weighted-ce, focal,
+       class-balanced, ldam-drw, logit-adjusted, oversampled, elscl-l1, elscl-table,
+       elscl-finetuned]
+  - datasets: [amazon]
+    methods: [elscl-2d, hlscl-2d, scl-2d]
+    seeds: 1
+
+  # The HCL-MTC paper's Table 2, for the models that share HiAGM's encoder and training.
+  - datasets: [rcv1, wos]
+    methods:
+      [cnn, rnn, rcnn, hiagm-la, hiagm-tp, hcl-mtc, hcl-mtc-no-similarity, hcl-mtc-no-contrastive]
+    defaults:
+      {lr: 1.0e-4, epochs: 400, patience: 50, test_batch_size: 512, stopwords: nltk,
+       decoding: threshold}
+  # The other baselines keep the rates and sizes of their own papers.
+  - datasets: [rcv1, wos]
+    methods: [hr-dgcnn, he-agcrcnn, hilap, hmcn, hft, sgm]
+    defaults: {epochs: 100, patience: 10, stopwords: nltk, decoding: threshold}
+  - datasets: [rcv1, wos]
+    methods: [htrans]
+    defaults: {stopwords: nltk, decoding: threshold, test_batch_size: 512}
+  - datasets: [rcv1, wos]
+    methods: [tfidf-linear]
+
+tables:
+  lscl-table1: [amazon]
+  lscl-table2: [emotion]
+  lscl-ablations: [amazon, emotion]
+  hcl-table1: [rcv1, wos]
+  hcl-table2: [rcv1, wos]
+  hcl-table3: [rcv1, wos]
+  hcl-table4: [rcv1, wos]
+  claims: [amazon, emotion, rcv1, wos]
+
+figures:
+  lscl-figure1: amazon
+  lscl-figure3: amazon
+  lscl-figure4: emotion
+  hcl-figure1: rcv1
+  hcl-figure3: rcv1
+  hcl-figure4: wos
+  hcl-depth: wos

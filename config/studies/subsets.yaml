@@ -1,0 +1,51 @@
+title: Both papers' tables on stand-in data
+note: >-
+  These are not the papers' conditions. The encoder is all-MiniLM-L6-v2, the word vectors are a
+  subset of GloVe 100-d, and the schedules are shorter.
+
+datasets:
+  emotion:
+    file: subsets/splits/emotion.parquet
+    columns: &columns {label: [labels], path_sep: " > ", split: split}
+    keep_splits: true
+    size: {train: 16000, test: 2000, words: 19, labels: 6}
+    published_as: emotion
+  amazon2018:
+    file: subsets/splits/amazon2018.parquet
+    columns: *columns
+    keep_splits: true
+    size: {train: 12000, test: 1500, words: 45, labels: 2}
+    published_as: amazon
+    note: amazon2018 is a 9:1 sample of Amazon Review Data 2018, a stand-in for the paper's MARC.
+  wos-sample:
+    file: subsets/splits/wos-sample.parquet
+    columns: *columns
+    keep_splits: true
+    size: {train: 4248, test: 1326, words: 200, labels: 141}
+    published_as: wos
+    note: wos-sample is 14% of Web of Science, with splits of its own.
+  rcv1-sample:
+    file: subsets/splits/rcv1-sample.parquet
+    columns: *columns
+    keep_splits: true
+    size: {train: 19326, test: 5522, words: 124, labels: 102}
+    published_as: rcv1
+    note: rcv1-sample is 3% of RCV1-v2, as stems in alphabetical order, with splits of its own.
+  arxiv-sample:
+    file: subsets/splits/arxiv-sample.parquet
+    columns: *columns
+    keep_splits: true
+    size: {train: 15281, test: 4366, words: 140, labels: 167}
+    note: arxiv-sample is in neither paper.
+
+entries:
+  elscl-l1: {method: elscl, settings: {distance: l1}}
+  elscl-table: {method: elscl, settings: {backbone: table}}
+  elscl-finetuned: {method: elscl, settings: {backbone: finetune, epochs: 3, schedule: linear}}
+  elscl-2d: {method: elscl, settings: {dimensions: 2}}
+  hlscl-2d: {method: hlscl, settings: {dimensions: 2}}
+  scl-2d: {method: scl, settings: {dimensions: 2}}
+
+blocks:
+  - datasets: [amazon2018, emotion]
+    methods: [elscl]

@@ -1,0 +1,74 @@
+"""The workflow's configuration, and where its files lie."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, PositiveInt
+
+from labelspace.data.datasets import Strict
+from labelspace.data.sources import Source
+from labelspace.errors import InputError
+from labelspace.study import NAME, Study, merged, read_yaml, validated
+
+_PACKAGED = Path(__file__).parent / "pipeline"
+PIPELINE = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2]
+"""The folder of the Snakefile: inside the package if it came from a wheel, else the checkout."""
+RESERVED = ("reference", "benchmarks", "sources")
+
+
+class Cluster(Strict):
+    model_config = {"coerce_numbers_to_str": True}  # noqa: RUF012
+    partition: str | None = None
+    cpu_partition: str | None = None
+    account: str | None = None
+    qos: str | None = None
+    gpu_model: str | None = None
+    gpus: bool = True
+    accounting: bool = True
+    most_minutes: PositiveInt = 2880
+
+
+class Config(Strict):
+    """`config/README.md` explains each key."""
+
+    study: str
+    resources: Path
+    mirror: str | None
+    cluster: Cluster
+    extra_rules: list[Path]
+    study_files: list[Path]
+    studies: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    sources: dict[str, Source]
+
+    def study_paths(self) -> dict[str, Path]:
+        """The shipped studies, then those of the working folder, then the named files."""
+        folders = (PIPELINE / "config" / "studies", Path("config", "studies"))
+        found = [path for folder in folders for path in sorted(folder.glob("[!.]*.y*ml"))]
+        return {study_name(path): path for path in [*found, *self.study_files]}
+
+    def load_study(self, name: str) -> Study:
+        paths = self.study_paths()
+        if name not in paths:
+            raise InputError(
+                f"There is no study {name!r}. Name a YAML file, or one of {', '.join(paths)}."
+            )
+        return validated(
+            Study, merged(read_yaml(paths[name]), self.studies.get(name, {})), paths[name]
+        )
+
+
+def study_name(path: Path) -> str:
+    """A study is named after its file, with a hyphen for what a folder's name should not hold."""
+    name = re.sub(r"[^A-Za-z0-9_.+-]+", "-", path.stem).strip("-_.+")
+    if not re.fullmatch(NAME, name) or name in RESERVED:
+        raise InputError(f"{path} cannot name a study. Rename it, with Latin letters or digits.")
+    return name
+
+
+def load_config(given: dict[str, Any]) -> Config:
+    """The shipped defaults, under the working folder's config/config.yaml, under `given`."""
+    values: dict[str, Any] = {"sources": read_yaml(PIPELINE / "config" / "sources.yaml")}
+    for path in (PIPELINE / "config" / "config.yaml", Path("config", "config.yaml")):
+        values = merged(values, read_yaml(path) if path.exists() else {})
+    return validated(Config, merged(values, given), "config/config.yaml or --config")

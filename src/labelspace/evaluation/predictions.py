@@ -1,0 +1,103 @@
+"""The predictions file, which is all that passes from a method to the evaluator."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from scipy import sparse
+
+from labelspace.data.corpus import CHUNK
+from labelspace.data.taxonomy import Taxonomy
+from labelspace.errors import InputError, some
+
+SCHEMA = pa.schema(
+    {
+        "id": pa.string(),
+        "split": pa.string(),
+        "labels": pa.list_(pa.string()),
+        "scores": pa.list_(pa.float32()),
+    }
+)
+_SHAPE = "Write the columns id (text), split (valid or test) and labels (a list of node paths)."
+
+
+class Answers(NamedTuple):
+    ids: Sequence[str]
+    split: str
+    labels: Sequence[Sequence[str]]
+    scores: np.ndarray | None
+
+
+def write(parts: Iterable[Answers], path: Path) -> None:
+    with pq.ParquetWriter(path, SCHEMA, compression="zstd") as writer:
+        for ids, split, labels, scores in parts:
+            listed = [None] * len(ids) if scores is None else list(scores)
+            writer.write_table(pa.table([ids, [split] * len(ids), labels, listed], schema=SCHEMA))
+
+
+def read_scores(path: Path, split: str) -> np.ndarray:
+    """N x L, in the file's order of rows."""
+    column = pq.read_table(path, columns=["scores"], filters=[("split", "=", split)])["scores"]
+    return np.asarray(column.combine_chunks().flatten().to_numpy()).reshape(len(column), -1)
+
+
+def _rows(path: Path, columns: list[str]) -> Iterator[dict[str, list]]:
+    try:
+        with pq.ParquetFile(path, pre_buffer=False) as file:
+            if absent := [name for name in columns if name not in file.schema_arrow.names]:
+                raise InputError(f"{path} has no column {some(absent)}. {_SHAPE}")
+            if not hasattr(file.schema_arrow.field("labels").type, "value_field"):
+                raise InputError(f"{path}: labels is not a column of lists. {_SHAPE}")
+            yield from (chunk.to_pydict() for chunk in file.iter_batches(CHUNK, columns=columns))
+    except pa.ArrowInvalid as error:
+        raise InputError(f"{path} is not a Parquet file ({error}). {_SHAPE}") from error
+
+
+def read_gold(data: Path, split: str, tree: Taxonomy) -> tuple[list[str], sparse.csr_array]:
+    """The ids and the true labels of valid or test."""
+    ids, parts = [], []
+    for rows in _rows(
+        data / ("gold.parquet" if split == "test" else f"{split}.parquet"), ["id", "labels"]
+    ):
+        ids += rows["id"]
+        parts.append(tree.encode(rows["labels"]))
+    return ids, sparse.vstack(parts, format="csr")
+
+
+def read_labels(path: Path, split: str, ids: Sequence[str], tree: Taxonomy) -> sparse.csr_array:
+    """The predicted labels of a split, in the order of `ids`. It refuses all but an exact match."""
+    found, parts = [], [tree.encode([])]
+    for rows in _rows(path, ["id", "split", "labels"]):
+        if odd := set(rows["split"]) - {"valid", "test"}:
+            raise InputError(f"{path} has the unknown split {some(odd)}. {_SHAPE}")
+        places = [place for place, name in enumerate(rows["split"]) if name == split]
+        labels = [rows["labels"][place] or [] for place in places]
+        if unknown := {
+            str(name): None
+            for row in labels
+            for name in row
+            if not isinstance(name, str) or name not in tree.index
+        }:
+            raise InputError(
+                f"{path} has the unknown labels {some(unknown)}. Use the nodes in taxonomy.json."
+            )
+        found += [str(rows["id"][place]) for place in places]
+        parts.append(tree.encode(labels))
+    row_of, wanted = {name: row for row, name in enumerate(found)}, set(ids)
+    faults = {
+        "repeated": [name for name, count in Counter(found).items() if count > 1],
+        "unknown": [name for name in row_of if name not in wanted],
+        "missing": [name for name in ids if name not in row_of],
+    }
+    if told := [
+        f"{len(names):,} {fault} ids ({some(names)})" for fault, names in faults.items() if names
+    ]:
+        raise InputError(
+            f"In {split}, {path} has {' and '.join(told)}. Write one row for each id in "
+            "valid.parquet and test.parquet."
+        )
+    return sparse.csr_array(sparse.vstack(parts, format="csr")[[row_of[name] for name in ids]])

@@ -1,0 +1,1 @@
+"""What the workflow's rules call: planning a study, sizing jobs, and carrying out runs."""

@@ -1,0 +1,57 @@
+"""Which entries each of the papers' tables and figures shows, and under which names."""
+
+LSCL_GROUPS = {
+    "SOTA baselines": {"setconv": "SetConv", "gile": "GILE", "bertgcn": "BertGCN"},
+    "Contrastive baselines": {"scl": "SCL", "kcl": "KCL"},
+    "Proposed": {"hlscl": "HLSCL", "elscl": "ELSCL", "lscl-w": "LSCL-W"},
+    "Added baselines": {
+        "ce": "Cross-entropy",
+        "weighted-ce": "Weighted CE",
+        "focal": "Focal",
+        "class-balanced": "Class-balanced",
+        "ldam-drw": "LDAM-DRW",
+        "logit-adjusted": "Logit-adjusted",
+        "oversampled": "Oversampled",
+    },
+}
+LSCL_ABLATIONS = {
+    "": {
+        "elscl": "ELSCL (L2, frozen encoder)",
+        "elscl-l1": "L1 distance",
+        "elscl-table": "Seeded table",
+        "elscl-finetuned": "Fine-tuned encoder",
+    }
+}
+HCL_GROUPS = {
+    "Flat models": {"cnn": "CNN", "rnn": "RNN", "rcnn": "RCNN"},
+    "Hierarchical models": {
+        "hr-dgcnn": "HR-DGCNN",
+        "he-agcrcnn": "HE-AGCRCNN",
+        "hilap": "HiLAP",
+        "hmcn": "HMCN",
+        "hft": "HFT(M)",
+        "htrans": "HTrans",
+        "sgm": "SGM",
+        "hiagm-la": "HiAGM-LA",
+        "hiagm-tp": "HiAGM-TP",
+    },
+    "Proposed": {"hcl-mtc": "HCL-MTC"},
+    "Added baseline": {"tfidf-linear": "TF-IDF SVM"},
+}
+HCL_ABLATIONS = {
+    "": {
+        "hcl-mtc": "HCL-MTC",
+        "hcl-mtc-no-similarity": "w/o similarity",
+        "hcl-mtc-no-contrastive": "w/o contrastive loss",
+    }
+}
+
+FIGURE_ENTRIES: dict[str, tuple[str, ...]] = {
+    "lscl-figure1": ("scl-2d", "elscl-2d"),
+    "lscl-figure3": ("elscl-2d", "hlscl-2d"),
+    "lscl-figure4": ("lscl-w",),
+    "hcl-figure1": ("hcl-mtc",),
+    "hcl-figure3": (),
+    "hcl-figure4": (),
+    "hcl-depth": ("rcnn", "hiagm-tp", "hcl-mtc"),
+}

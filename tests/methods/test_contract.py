@@ -1,0 +1,138 @@
+"""What every registered method must do. A new method is picked up by itself."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+import toy
+from labelspace import registry
+from labelspace.training.checkpoints import Checkpoints
+from labelspace.training.trainer import Trainer
+
+pytestmark = pytest.mark.xdist_group("contract")
+NAMES = sorted(registry.methods())
+TRAINED = [name for name in NAMES if "epochs" in registry.method(name).model.Settings.model_fields]
+ODD_TEXTS = ["", "   ", "?", "qqq zzz", "苹果", "apple " * 400]
+
+
+@pytest.fixture(scope="module")
+def models(encoder):
+    found = {}
+    return lambda name: found.get(name) or found.setdefault(name, toy.fitted(name, encoder))
+
+
+def unseen(name):
+    return toy.corpus(toy.kind_for(name), (10, 10, 10, 10), seed=1)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_learns_a_separable_corpus(models, name):
+    assert models(name).score(*unseen(name)) >= 0.8
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_scores_do_not_depend_on_the_batch(models, name):
+    texts, predictor = [*unseen(name)[0][:4], *ODD_TEXTS], models(name)._predictor
+    together = predictor.scores(texts)
+    assert ((together >= 0) & (together <= 1)).all()
+    alone = np.concatenate([predictor.scores([text]) for text in texts])
+    np.testing.assert_allclose(together, alone, atol=2e-3)
+
+
+def test_saved_models_give_the_same_scores_in_a_new_process(models, tmp_path):
+    texts = unseen("ce")[0]
+    for name in NAMES:
+        models(name).save(tmp_path / name)
+    program = (
+        "import sys, pathlib, numpy, labelspace\n"
+        "for folder in list(pathlib.Path(sys.argv[1]).iterdir()):\n"
+        "    numpy.save(f'{folder}.npy', labelspace.load(folder).predict_proba(sys.argv[2:]))"
+    )
+    subprocess.run([sys.executable, "-c", program, tmp_path, *texts], check=True)
+    for name in NAMES:
+        expected = models(name).predict_proba(texts)
+        np.testing.assert_allclose(
+            np.load(tmp_path / f"{name}.npy"), expected, atol=1e-5, err_msg=name
+        )
+
+
+@pytest.mark.parametrize("name", TRAINED)
+def test_every_trainable_parameter_gets_a_gradient(encoder, name, monkeypatch):
+    moved, step = set(), Trainer._step
+
+    def watched(stage, loss):
+        parameters = [p for p in stage.module.parameters() if p.requires_grad]
+        stepped = {
+            p for each in stage.optimizers for group in each.param_groups for p in group["params"]
+        }
+        slopes = torch.autograd.grad(loss, parameters, retain_graph=True, allow_unused=True)
+        moved.update(
+            p
+            for p, s in zip(parameters, slopes, strict=True)
+            if s is not None and s.any() and p in stepped
+        )
+        step(stage, loss)
+
+    monkeypatch.setattr(Trainer, "_step", staticmethod(watched))
+    model = toy.fitted(name, encoder, epochs=1)._predictor.model
+    assert moved
+    assert [n for n, p in model.named_parameters() if p.requires_grad and p not in moved] == []
+
+
+class Killed(Exception):
+    pass
+
+
+def fit_with_breaks(name, encoder, folder, monkeypatch, **changes):
+    """Fit, dying after every second checkpoint, until a fit gets through."""
+    save, saves = Checkpoints.save, []
+
+    def dying(self, *state):
+        save(self, *state)
+        saves.append(state[0])
+        if len(saves) % 2:
+            raise Killed
+
+    monkeypatch.setattr("labelspace.training.trainer.WORK_A_CHECKPOINT", 0)
+    monkeypatch.setattr(Checkpoints, "save", dying)
+    monkeypatch.setattr(
+        "labelspace.estimator.Trainer", lambda *a: Trainer(*a, Checkpoints(folder, "key"))
+    )
+    while True:
+        try:
+            return toy.fitted(name, encoder, **changes), saves
+        except Killed:
+            continue
+
+
+@pytest.mark.parametrize("name", TRAINED)
+def test_a_resumed_fit_equals_an_unbroken_one(encoder, name, tmp_path, monkeypatch):
+    texts = unseen(name)[0]
+    unbroken = toy.fitted(name, encoder, epochs=2)
+    resumed, saves = fit_with_breaks(name, encoder, tmp_path, monkeypatch, epochs=2)
+    assert all(saves.count(stage) == 2 for stage in saves)
+    same = {"atol": 0.05 if torch.cuda.is_available() else 0, "rtol": 0}
+    np.testing.assert_allclose(resumed.predict_proba(texts), unbroken.predict_proba(texts), **same)
+
+
+@pytest.mark.parametrize(
+    "name", [n for n in NAMES if "multipath" in registry.method(n).model.accepts]
+)
+def test_takes_a_real_taxonomy(encoder, name):
+    """Uneven depth, an inner end, several paths, and one name under two parents."""
+    texts, labels = toy.corpus("multipath")
+    renamed = {
+        "fruit > apple": "fruit > other > red",
+        "fruit > lemon": "fruit",
+        "tool > saw": "tool > other",
+    }
+    labels = [[renamed.get(path, path) for path in row] for row in labels]
+    brief = {"epochs": 6} if name in TRAINED else {}
+    model = toy.fitted(name, encoder, data=(texts, labels), **brief)
+    assert {"fruit > other", "tool > other"} < set(model.classes_)
+    chances = dict(zip(model.classes_, model.predict_proba(texts).T, strict=True))
+    tools = np.array([any(path.startswith("tool") for path in row) for row in labels])
+    assert chances["tool"][tools].mean() > chances["tool"][~tools].mean()

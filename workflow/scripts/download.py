@@ -1,0 +1,16 @@
+"""Fetch or accept a source's files, and write its receipt."""
+
+from pathlib import Path
+
+from labelspace.data.download import fetch
+from labelspace.data.sources import Source, write_receipt
+from labelspace.jobs.script import run
+
+
+def main(source: str, resources: Path, receipt: Path, mirror: str = "") -> None:
+    wanted = Source.model_validate_json(source)
+    write_receipt(wanted, resources, fetch(wanted, resources, mirror), receipt)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,15 @@
+"""Score a predictions file."""
+
+from pathlib import Path
+
+from labelspace.evaluation.judge import evaluate
+from labelspace.files import write_json
+from labelspace.jobs.script import run
+
+
+def main(predictions: Path, gold: Path, metrics: Path) -> None:
+    write_json(metrics, evaluate(predictions, gold.parent))
+
+
+if __name__ == "__main__":
+    run(main)

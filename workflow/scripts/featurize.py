@@ -1,0 +1,23 @@
+"""Fit a featurizer on train and cache its output, in the folder that the marker is named after."""
+
+import pkgutil
+from pathlib import Path
+
+from labelspace.data.resources import Resources
+from labelspace.devices import keep_freed_memory
+from labelspace.features import cache
+from labelspace.features.base import Spec
+from labelspace.files import write_json
+from labelspace.jobs.script import run
+
+
+def main(spec_class: str, spec: str, resources: Path, marker: Path) -> None:
+    keep_freed_memory()
+    kind: type[Spec] = pkgutil.resolve_name(spec_class)
+    folder = marker.with_suffix("")
+    cache.build(kind.model_validate_json(spec), folder.parents[1], Resources(resources), folder)
+    write_json(marker, cache.stamp(folder))
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,16 @@
+"""Draw rows in a given class ratio."""
+
+from pathlib import Path
+
+from labelspace.data import prepare
+from labelspace.data.datasets import Dataset
+from labelspace.files import read_json
+from labelspace.jobs.script import run
+
+
+def main(recipe: Path, rows: Path, drawn: Path) -> None:
+    prepare.imbalance(Dataset(**read_json(recipe)["dataset"]), rows, drawn)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,16 @@
+"""Write train, valid, test, the test labels and the taxonomy."""
+
+from pathlib import Path
+
+from labelspace.data import prepare
+from labelspace.data.datasets import Dataset
+from labelspace.files import read_json
+from labelspace.jobs.script import run
+
+
+def main(recipe: Path, rows: Path, facts: Path) -> None:
+    prepare.split(Dataset(**read_json(recipe)["dataset"]), rows, facts, rows.parent)
+
+
+if __name__ == "__main__":
+    run(main)
