@@ -41,11 +41,28 @@ datasets:
 entries:
   elscl-l1: {method: elscl, settings: {distance: l1}}
   elscl-table: {method: elscl, settings: {backbone: table}}
-  elscl-finetuned: {method: elscl, settings: {backbone: finetune, epochs: 3, schedule: linear}}
+  elscl-finetuned: {method: elscl, settings: {backbone: finetune, epochs: 3}, note: 3 epochs.}
   elscl-2d: {method: elscl, settings: {dimensions: 2}}
   hlscl-2d: {method: hlscl, settings: {dimensions: 2}}
   scl-2d: {method: scl, settings: {dimensions: 2}}
 
 blocks:
-  - datasets: [amazon2018, emotion]
-    methods: [elscl]
+  - &flat
+    datasets: [amazon2018, emotion]
+    methods:
+      [setconv, gile, bertgcn, scl, kcl, hlscl, elscl, lscl-w, ce, weighted-ce, focal,
+       class-balanced, ldam-drw, logit-adjusted, oversampled, elscl-l1, elscl-table]
+    defaults: {epochs: 5, schedule: linear, lr: 0.002}
+    entries:
+      setconv:
+        settings: {episodes: 250}
+        note: 250 episodes an epoch.
+      bertgcn:
+        settings: {epochs: 10, lr: 0.005}
+        note: 10 epochs a stage at rate 0.005.
+      ldam-drw: {settings: {deferral: 0.6}}
+    note: >-
+      The LSCL paper's methods train for 5 epochs at rate 0.002, with a linear warm-up and decay.
+  - {<<: *flat, methods: [elscl, hlscl, ce], seeds: 3}
+  - {<<: *flat, datasets: [emotion], methods: [elscl-finetuned]}
+  - {<<: *flat, datasets: [amazon2018], methods: [elscl-2d, hlscl-2d, scl-2d]}

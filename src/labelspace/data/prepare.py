@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -115,6 +116,7 @@ def split(dataset: Dataset, rows: Path, facts_file: Path, folder: Path) -> None:
     tree = taxonomy_of(read_rows(rows), facts["nodes"], facts["descriptions"])
     sizes, words = Counter[str](), 0
     counts = {name: tree.encode([]).sum(0) for name in SPLITS}
+    levels = {name: np.zeros(tree.depth, dtype=int) for name in SPLITS}
     with ExitStack() as stack:
         writers = {}
         for name, (_, columns) in FILES.items():
@@ -129,6 +131,7 @@ def split(dataset: Dataset, rows: Path, facts_file: Path, folder: Path) -> None:
                 part = [row for row in chunk if row.split == name]
                 labels = tree.close(tree.encode(map(SEPARATOR.join, row.paths) for row in part))
                 counts[name] = counts[name] + labels.sum(0)
+                levels[name] += [np.count_nonzero(labels[:, nodes].sum(1)) for nodes in tree.levels]
                 table = pa.table(
                     [[r.id for r in part], [r.text for r in part], tree.decode(labels)],
                     schema=SCHEMA,
@@ -147,6 +150,7 @@ def split(dataset: Dataset, rows: Path, facts_file: Path, folder: Path) -> None:
         "sizes": dict(sizes),
         "words": words,
         "counts": {k: v.tolist() for k, v in counts.items()},
+        "levels": {k: v.tolist() for k, v in levels.items()},
     }
     write_json(folder / "dataset.json", summary | {key: facts[key] for key in ("note", "spelling")})
 

@@ -6,14 +6,14 @@ from itertools import product
 from typing import Any
 
 from labelspace import registry
-from labelspace.configuration import Config
+from labelspace.configuration import PIPELINE, Config
 from labelspace.data.resources import Need
 from labelspace.data.sources import Source, own_files, source_of
 from labelspace.errors import InputError, some
 from labelspace.features.base import Spec
 from labelspace.features.cache import feature_name
-from labelspace.files import digest
-from labelspace.keys import code_hash
+from labelspace.files import content_hash, digest
+from labelspace.keys import PACKAGE, code_hash
 from labelspace.methods.base.method import BaseSettings
 from labelspace.study import Block, Entry, Study
 
@@ -163,5 +163,6 @@ class Plan:
             n: self.study.datasets[n].model_dump(include={"note", "published_as"})
             for n in self.datasets
         }
-        code = code_hash("labelspace.report.products")
+        looks = [PIPELINE / "config" / "published", PACKAGE / "report" / "page.html"]
+        code = digest([code_hash("labelspace.report.products"), *map(content_hash, looks)])
         return {"name": self.name, **shown, "datasets": datasets, "entries": entries, "code": code}

@@ -55,3 +55,12 @@ FIGURE_ENTRIES: dict[str, tuple[str, ...]] = {
     "hcl-figure4": (),
     "hcl-depth": ("rcnn", "hiagm-tp", "hcl-mtc"),
 }
+
+FOOTNOTES = {
+    "bertgcn": "BertGCN's graph holds the training texts alone. The original also put the test "
+    "texts in it.",
+    "he-agcrcnn": "HE-AGCRCNN and HTrans are reconstructions, since no code of their authors' "
+    "is followed.",
+    "hiagm-la": "The paper prints 64.61 for HiAGM-LA's micro-F1 on WoS. That is below its "
+    "macro-F1, and is most likely a misprint of 84.61.",
+}

@@ -62,8 +62,8 @@ class Trainer:
 
     def run(self, stage: Stage) -> None:
         """Train the stage's module, and leave it in evaluation mode at its best epoch."""
+        history, best = self._resume(stage)  # This replaces the optimisers' groups.
         rates = [(group, group["lr"]) for each in stage.optimizers for group in each.param_groups]
-        history, best = self._resume(stage)
         next_save = 0.0
         while not stage.is_over(history):
             history.append(self._epoch(stage, history, rates))

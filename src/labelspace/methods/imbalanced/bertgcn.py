@@ -17,6 +17,7 @@ from labelspace.methods.base.task import Task
 from labelspace.methods.base.tokens import FrozenSettings
 from labelspace.methods.base.words import VocabularySettings
 from labelspace.nn.dropout import Dropout
+from labelspace.nn.standardise import Standardise
 from labelspace.training.batches import Batch, Examples
 from labelspace.training.trainer import Trainer
 
@@ -42,6 +43,7 @@ class BertGCN(Method):
         super().__init__(settings, task)
         words = task.featurizers["words"].sizes["vocabulary"]
         width = task.featurizers["states"].sizes["width"]
+        self.standardise = Standardise(width)
         self.linear = nn.Linear(width, task.labels)
         self.first = nn.Linear(width, settings.hidden)
         self.second = nn.Linear(settings.hidden, task.labels)
@@ -57,14 +59,16 @@ class BertGCN(Method):
         idf = np.log(len(train) / np.maximum(having, 1)) * (having > 0)
         edges = (counts * idf).tocsr()
         degrees = 1 + edges.sum(0) + word_edges(texts, words, self.settings.most_edges).sum(0)
-        vectors = train.first_tokens("states").inputs["states"].values.astype(np.float32)
+        vectors = (
+            self.standardise.fit(train.first_tokens("states").inputs["states"].values).cpu().numpy()
+        )
         gathered = edges.T @ (vectors / np.sqrt(1 + edges.sum(1))[:, None])
         self.idf.copy_(torch.from_numpy(idf))
         self.degrees.copy_(torch.from_numpy(degrees))
         self.gathered.copy_(torch.from_numpy(gathered / np.sqrt(degrees)[:, None]))
 
     def graph_logits(self, batch: Batch) -> Tensor:
-        ids, x = batch["words"].values, batch["states"].values[:, 0]
+        ids, x = batch["words"].values, self.standardise(batch["states"].values[:, 0])
         words, places = ids.unique(return_inverse=True)
         edges = x.new_zeros(len(x), len(words)).scatter_add(1, places, self.idf[ids])
         degree = 1 + edges.sum(1, keepdim=True)
@@ -73,7 +77,7 @@ class BertGCN(Method):
         return self.second(hidden[: len(x)] / degree + from_words).float()
 
     def linear_logits(self, batch: Batch) -> Tensor:
-        return self.linear(batch["states"].values[:, 0]).float()
+        return self.linear(self.standardise(batch["states"].values[:, 0])).float()
 
     def probabilities(self, batch: Batch) -> Tensor:
         linear, graph = self.linear_logits(batch).softmax(-1), self.graph_logits(batch).softmax(-1)

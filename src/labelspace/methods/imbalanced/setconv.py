@@ -14,6 +14,7 @@ from labelspace.features.base import Spec
 from labelspace.methods.base.method import Method
 from labelspace.methods.base.task import Task
 from labelspace.methods.base.tokens import FrozenSettings
+from labelspace.nn.standardise import Standardise
 from labelspace.training.batches import Batch, Examples
 from labelspace.training.stage import Schedule
 from labelspace.training.trainer import Trainer
@@ -32,12 +33,15 @@ class SetNetwork(nn.Module):
         self.first, self.kernel = nn.Linear(width, hidden), nn.Linear(hidden, hidden // 2)
         self.mixing = nn.Parameter(torch.zeros(hidden, hidden // 2))
         self.last = nn.Linear(hidden // 2, hidden // 4, bias=False)
+        self.standardise = Standardise(width)
+        for layer in (self.first, self.kernel, self.last):
+            nn.init.kaiming_uniform_(layer.weight)
         self.register_buffer("anchor", torch.zeros(width))
         self.register_buffer("representatives", torch.zeros(2, hidden // 4))
 
     def members(self, x: Tensor) -> Tensor:
-        h = self.first(x).relu()
-        return self.kernel(h - self.first(self.anchor).relu()) * (h @ self.mixing.softmax(0))
+        h, anchor = (self.first(self.standardise(each)).relu() for each in (x, self.anchor))
+        return self.kernel(h - anchor) * (h @ self.mixing.softmax(0))
 
     def encode(self, x: Tensor, sets: Tensor) -> Tensor:
         """One vector for each row of `sets`, which marks the members of a set among `x`."""
@@ -101,6 +105,7 @@ class SetConv(Method):
         settings, inside = self.settings, train.classes == node
         smaller = inside if inside.mean() <= 0.5 else ~inside
         anchor = train.inputs["states"].values[smaller].mean(0, dtype=np.float32)
+        network.standardise.fit(train.inputs["states"].values)
         network.anchor.copy_(torch.from_numpy(anchor))
         sample = train.batch(draw(inside, REPRESENTED_BY, 1, trainer.reseed(node))[0], self.device)
         sides = torch.stack([1 - sample.targets[:, node], sample.targets[:, node]])

@@ -1,0 +1,37 @@
+"""Small copies of runs, which hold no text and are fit to commit."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pyarrow.parquet as pq
+
+from labelspace.files import atomic, read_json
+from labelspace.report.results import Results, Run
+
+MOST_ARTIFACT_BYTES = 20_000
+
+
+def _copy(run: Run, folder: Path) -> None:
+    (folder / "artifacts").mkdir(parents=True)
+    (folder / "metrics.json").write_text(json.dumps(run.metrics) + "\n")
+    labels = pq.read_table(run.folder / "predictions.parquet", columns=["id", "split", "labels"])
+    pq.write_table(labels, folder / "predictions.parquet", compression="zstd")
+    small = (
+        path
+        for path in run.folder.glob("artifacts/*.npy")
+        if path.stat().st_size <= MOST_ARTIFACT_BYTES
+    )
+    for path in (*run.folder.glob("run.json"), *small):
+        shutil.copyfile(path, folder / path.relative_to(run.folder))
+
+
+def keep_records(results: Results, reference: Path) -> None:
+    """Record every current run. The records of other runs stay as they are."""
+    for run in (
+        run for name in results.data for entry in results.entries(name) for run in entry.runs
+    ):
+        target = reference / "runs" / run.folder.relative_to(results.runs)
+        if not (target / "run.json").exists() or read_json(target / "run.json") != run.record:
+            with atomic(target) as draft:
+                _copy(run, draft)

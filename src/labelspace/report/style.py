@@ -1,0 +1,43 @@
+"""The look of every figure. Labels are drawn as written, never as mathematics."""
+
+import io
+from pathlib import Path
+
+import matplotlib as mpl
+from matplotlib import font_manager, rcsetup
+from matplotlib.figure import Figure
+
+from labelspace.files import atomic
+
+COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999"]
+"""Okabe and Ito's, which readers with any common colour blindness can tell apart."""
+MARKERS = "o^sDvP*X"
+WIDE_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "WenQuanYi Zen Hei")
+
+
+def figure(width: float, height: float) -> Figure:
+    installed = font_manager.fontManager.get_font_names()
+    mpl.rcParams["font.family"] = [
+        "DejaVu Sans",
+        *(name for name in WIDE_FONTS if name in installed),
+    ]
+    mpl.rcParams["axes.prop_cycle"] = rcsetup.cycler(color=COLOURS)
+    mpl.rc("font", size=9)
+    mpl.rc("text", parse_math=False)
+    mpl.rc("axes.spines", top=False, right=False)
+    mpl.rc("legend", frameon=False)
+    mpl.rc("pdf", fonttype=42)
+    mpl.rc("svg", fonttype="none", hashsalt="labelspace")
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def save(drawn: Figure, folder: Path, name: str) -> None:
+    for kind, undated in (("png", {}), ("pdf", {"CreationDate": None})):
+        with atomic(folder / f"{name}.{kind}") as draft:
+            drawn.savefig(draft, dpi=200, metadata=undated)
+
+
+def svg(drawn: Figure) -> bytes:
+    buffer = io.BytesIO()
+    drawn.savefig(buffer, format="svg", metadata={"Date": None})
+    return buffer.getvalue()
