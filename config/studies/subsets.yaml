@@ -66,3 +66,46 @@ blocks:
   - {<<: *flat, methods: [elscl, hlscl, ce], seeds: 3}
   - {<<: *flat, datasets: [emotion], methods: [elscl-finetuned]}
   - {<<: *flat, datasets: [amazon2018], methods: [elscl-2d, hlscl-2d, scl-2d]}
+
+  - &deep
+    datasets: [wos-sample]
+    methods:
+      [cnn, rnn, rcnn, hr-dgcnn, he-agcrcnn, hilap, hmcn, hft, htrans, sgm, hiagm-la, hiagm-tp,
+       hcl-mtc, hcl-mtc-no-similarity, hcl-mtc-no-contrastive]
+    defaults: &short
+      vectors: subsets/glove/glove.6B.100d.subset.txt.gz
+      stopwords: subsets/stopwords/english
+      decoding: threshold
+      epochs: 16
+      patience: 16
+      schedule: linear
+      lr: 0.006
+      dropout: 0.2
+      logit_dropout: 0.0
+      node_size: 32
+    entries: {}
+    note: >-
+      On wos-sample the networks train for 16 epochs at rate 0.006, with a linear warm-up and
+      decay, dropout 0.2, no dropout on logits, and node size 32. This was chosen on valid.
+  - {<<: *deep, methods: [hiagm-tp, hcl-mtc], seeds: 3}
+  - datasets: [emotion, amazon2018, wos-sample, rcv1-sample, arxiv-sample]
+    methods: [tfidf-linear]
+
+tables:
+  lscl-table1: [amazon2018]
+  lscl-table2: [emotion]
+  lscl-ablations: [amazon2018, emotion]
+  hcl-table1: [rcv1-sample, wos-sample, arxiv-sample]
+  hcl-table2: [wos-sample]
+  hcl-table3: [rcv1-sample, wos-sample, arxiv-sample]
+  hcl-table4: [wos-sample]
+  claims: [amazon2018, emotion, wos-sample, rcv1-sample, arxiv-sample]
+
+figures:
+  lscl-figure1: amazon2018
+  lscl-figure3: amazon2018
+  lscl-figure4: emotion
+  hcl-figure1: wos-sample
+  hcl-figure3: rcv1-sample
+  hcl-figure4: wos-sample
+  hcl-depth: wos-sample

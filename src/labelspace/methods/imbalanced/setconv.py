@@ -34,8 +34,6 @@ class SetNetwork(nn.Module):
         self.mixing = nn.Parameter(torch.zeros(hidden, hidden // 2))
         self.last = nn.Linear(hidden // 2, hidden // 4, bias=False)
         self.standardise = Standardise(width)
-        for layer in (self.first, self.kernel, self.last):
-            nn.init.kaiming_uniform_(layer.weight)
         self.register_buffer("anchor", torch.zeros(width))
         self.register_buffer("representatives", torch.zeros(2, hidden // 4))
 
