@@ -36,7 +36,7 @@ entries:
   elscl-finetuned: {method: elscl, settings: {backbone: finetune}}
   elscl-2d: {method: elscl, settings: {dimensions: 2}}
   hlscl-2d: {method: hlscl, settings: {dimensions: 2}}
-  scl-2d: {method: scl, settings: {dimensions: 2}}
+  scl-2d: {method: scl, settings: {dimensions: 2, probe: mean}}
 
 blocks:
   # The LSCL paper. Each method's own defaults are the paper's settings.

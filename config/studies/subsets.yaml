@@ -44,7 +44,7 @@ entries:
   elscl-finetuned: {method: elscl, settings: {backbone: finetune, epochs: 3}, note: 3 epochs.}
   elscl-2d: {method: elscl, settings: {dimensions: 2}}
   hlscl-2d: {method: hlscl, settings: {dimensions: 2}}
-  scl-2d: {method: scl, settings: {dimensions: 2}}
+  scl-2d: {method: scl, settings: {dimensions: 2, probe: mean}}
 
 blocks:
   - &flat
@@ -55,11 +55,11 @@ blocks:
     defaults: {epochs: 5, schedule: linear, lr: 0.002}
     entries:
       setconv:
-        settings: {episodes: 250}
-        note: 250 episodes an epoch.
+        settings: {episodes: 400, lr: 0.0005}
+        note: 400 episodes an epoch, at rate 0.0005.
       bertgcn:
-        settings: {epochs: 10, lr: 0.005}
-        note: 10 epochs a stage at rate 0.005.
+        settings: {epochs: 12, lr: 0.005}
+        note: 12 epochs a stage, at rate 0.005.
       ldam-drw: {settings: {deferral: 0.6}}
     note: >-
       The LSCL paper's methods train for 5 epochs at rate 0.002, with a linear warm-up and decay.

@@ -11,25 +11,26 @@ def squash(s: Tensor) -> Tensor:
 
 
 class Routing(nn.Module):
-    """B x P x 8 primary capsules to B x L x 16 label capsules, through one matrix a pair.
+    """B x R x P x 8 primary capsules to B x L x 16 label capsules.
 
-    The B x P x L x 16 predictions are never built: couplings weigh the primary capsules first.
+    Each of the P kinds has one matrix a label, which its R copies share. The predictions of
+    every capsule for every label are never built: couplings weigh the primary capsules first.
     """
 
-    def __init__(self, primaries: int, labels: int, rounds: int) -> None:
+    def __init__(self, kinds: int, labels: int, rounds: int) -> None:
         super().__init__()
         self.rounds = rounds
-        self.weight = nn.Parameter(torch.randn(labels, primaries * 8, 16) / (primaries * 8) ** 0.5)
+        self.weight = nn.Parameter(torch.randn(labels, kinds * 8, 16) / (kinds * 8) ** 0.5)
 
     def forward(self, primary: Tensor) -> Tensor:
-        labels = len(self.weight)
-        agreement = primary.new_zeros(labels, *primary.shape[:2], 1)
+        labels, (texts, copies, kinds, _) = len(self.weight), primary.shape
+        agreement = primary.new_zeros(texts, kinds, labels, copies)
         for left in reversed(range(self.rounds)):
-            # Couplings sum to L over the labels, not 1, so that lengths do not shrink as L grows.
-            coupled = (labels * agreement.softmax(0) * primary).flatten(2)
-            capsules = squash(coupled @ self.weight)  # L x B x 16
+            # Couplings average 1 over the labels, so that lengths do not shrink as L grows.
+            coupled = (labels / copies * agreement.softmax(2)) @ primary.transpose(1, 2)
+            capsules = squash(coupled.permute(2, 0, 1, 3).flatten(2) @ self.weight)  # L x B x 16
             if left:
                 with torch.no_grad():
-                    wanted = (capsules @ self.weight.mT).unflatten(2, (-1, 8))
-                    agreement = agreement + (wanted * primary).sum(-1, keepdim=True)
+                    wanted = (capsules @ self.weight.mT).unflatten(2, (kinds, 8))
+                    agreement = agreement + wanted.permute(1, 2, 0, 3) @ primary.permute(0, 2, 3, 1)
         return capsules.transpose(0, 1)

@@ -64,6 +64,8 @@ class HEAGCRCNN(WordMethod):
     similarities: Tensor
 
     class Settings(WordSettings):
+        """`capsules` counts each row's primary capsules. With `shared`, rows share matrices."""
+
         batch_size: PositiveInt = 32
         dropout: float = Field(0.2, ge=0, lt=1)
         centres: int = Field(100, ge=4, multiple_of=4)
@@ -71,6 +73,8 @@ class HEAGCRCNN(WordMethod):
         channels: PositiveInt = 64
         hidden: PositiveInt = 128
         rounds: PositiveInt = 3
+        capsules: PositiveInt = 8
+        shared: bool = False
 
     @classmethod
     def featurizers(cls, settings: Settings) -> list[Spec]:
@@ -85,8 +89,10 @@ class HEAGCRCNN(WordMethod):
         self.first = RowLayer(self.words.width, settings.channels, settings.hidden)
         self.second = RowLayer(settings.hidden, 2 * settings.channels, settings.hidden)
         self.dropout = Dropout(settings.dropout)
-        self.primary = nn.Linear(settings.hidden, 8 * 8)
-        self.routing = Routing(settings.centres // 4 * 8, task.labels, settings.rounds)
+        self.primary = nn.Linear(settings.hidden, settings.capsules * 8)
+        self.copies = settings.centres // 4 if settings.shared else 1
+        kinds = settings.capsules * settings.centres // 4 // self.copies
+        self.routing = Routing(kinds, task.labels, settings.rounds)
         self.register_buffer("similarities", label_similarities(task.taxonomy), persistent=False)
 
     def forward(self, batch: Batch) -> Tensor:
@@ -96,7 +102,7 @@ class HEAGCRCNN(WordMethod):
         blocks = blocks.masked_fill(ids == 0, -1)
         x = self.first(self.words(ids), blocks).unflatten(1, (-1, 2)).amax(2)
         x = self.second(x, blocks[:, ::2]).unflatten(1, (-1, 2)).amax((2, 3))
-        primary = squash(self.primary(self.dropout(x)).view(len(x), -1, 8))
+        primary = squash(self.primary(self.dropout(x)).view(len(x), self.copies, -1, 8))
         return self.routing(primary).norm(dim=-1)
 
     def margin_loss(self, lengths: Tensor, targets: Tensor) -> Tensor:

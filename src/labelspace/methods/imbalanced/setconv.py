@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 import torch
-from pydantic import Field, NonNegativeFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from scipy import sparse
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -71,6 +71,7 @@ class SetConv(Method):
         schedule: Schedule = "cosine"
         batch_size: int = Field(64, ge=2)
         episodes: PositiveInt = 1000
+        last_lr: PositiveFloat = 1e-3
         hidden: int = Field(512, ge=4)
         weight_decay: NonNegativeFloat = 5e-4
 
@@ -115,7 +116,7 @@ class SetConv(Method):
             return Counts.of(gold, sparse.csr_array(np.stack([~chosen, chosen], 1))).headline()
 
         body = [p for p in network.parameters() if p is not network.last.weight]
-        groups = [{"params": body}, {"params": [network.last.weight], "lr": 10 * settings.lr}]
+        groups = [{"params": body}, {"params": [network.last.weight], "lr": settings.last_lr}]
         stage = self.stage(
             train,
             valid,
