@@ -1,5 +1,6 @@
 """The workflow's configuration, and where its files lie."""
 
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -45,7 +46,8 @@ class Config(Strict):
         """The shipped studies, then those of the working folder, then the named files."""
         folders = (PIPELINE / "config" / "studies", Path("config", "studies"))
         found = [path for folder in folders for path in sorted(folder.glob("[!.]*.y*ml"))]
-        return {study_name(path): path for path in [*found, *self.study_files]}
+        named = filter(None, [os.environ.get("LABELSPACE_STUDY")])  # From `labelspace run FILE`.
+        return {study_name(path): path for path in [*found, *self.study_files, *map(Path, named)]}
 
     def load_study(self, name: str) -> Study:
         paths = self.study_paths()

@@ -139,7 +139,7 @@ def split(dataset: Dataset, rows: Path, facts_file: Path, folder: Path) -> None:
                 for file, (source, columns) in FILES.items():
                     if source == name:
                         writers[file].write_table(table.select(columns))
-        _check_sizes(sizes)
+        check_sizes(sizes, rows)
     tree.save(folder / "taxonomy.json")
     if unseen := [
         name for name, count in zip(tree.names, counts["train"], strict=True) if not count
@@ -155,11 +155,16 @@ def split(dataset: Dataset, rows: Path, facts_file: Path, folder: Path) -> None:
     write_json(folder / "dataset.json", summary | {key: facts[key] for key in ("note", "spelling")})
 
 
-def _check_sizes(sizes: Counter[str]) -> None:
+def check_sizes(names: Iterable[str], source: Path) -> None:
+    """`names` holds each row's split, or counts them."""
+    sizes = Counter(names)
     if sizes[""]:
-        raise InputError(f"{sizes['']:,} rows name no split. Fill them in, or drop `keep_splits`.")
+        raise InputError(
+            f"{source}: {sizes['']:,} rows name no split. Fill them in, or drop `keep_splits`."
+        )
     if empty := [name for name in SPLITS if not sizes[name]]:
         raise InputError(
-            f"No text is left for {' or '.join(empty)}. Some label needs three or more distinct "
-            "texts, in different groups. Add rows, or check the label, split and group columns."
+            f"{source}: no text is left for {' or '.join(empty)}. Some label needs three or more "
+            "distinct texts, in different groups. Add rows, or check the label, split and group "
+            "columns."
         )

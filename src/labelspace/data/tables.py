@@ -53,7 +53,10 @@ class Table:
     header: list[str]
     rows: Numbered
     schema: pa.Schema | None = None
-    delimiter: str | None = None
+
+    @property
+    def kind(self) -> str:
+        return format_of(self.path)
 
     def place(self, name: str) -> int:
         exact = [n for n, column in enumerate(self.header) if column == name.strip()]
@@ -229,9 +232,7 @@ def _open_delimited(path: Path, wanted: Sequence[str], dialect: Dialect) -> Tabl
             f"The header of {path} splits at {some(split)} alike. Choose with --delimiter."
         )
     way = [*split, *found][0]
-    table = _with_header(path, {way: _delimited(path, encoding, way)}, wanted)[way]
-    table.delimiter = way
-    return table
+    return _with_header(path, {way: _delimited(path, encoding, way)}, wanted)[way]
 
 
 def _open_workbook(path: Path, file: IO[bytes], wanted: Sequence[str], sheet: str | None) -> Table:

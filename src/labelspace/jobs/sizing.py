@@ -24,21 +24,21 @@ class Needs(NamedTuple):
         return int((20 + 2 * seconds / 60) * 2 ** (attempt - 1))
 
 
-def _tokens(size: Size, texts: int, most: int = MOST_TOKENS) -> float:
+def tokens_of(size: Size, texts: int, most: int = MOST_TOKENS) -> float:
     return texts * min(size.words * PIECES_A_WORD, most)
 
 
 def for_features(spec: Spec, size: Size) -> Needs:
     encodes = spec.kind == "states"
     rate = ENCODING_SECONDS_A_TOKEN if encodes else COUNTING_SECONDS_A_TOKEN
-    tokens = _tokens(size, size.train + size.test, getattr(spec, "max_tokens", MOST_TOKENS))
+    tokens = tokens_of(size, size.train + size.test, getattr(spec, "max_tokens", MOST_TOKENS))
     return Needs(rate * tokens, 4000 + size.train / 200, encodes)
 
 
 def for_training(planned: Planned, size: Size) -> Needs:
-    model, tokens = registry.method(planned.method).model, _tokens(size, size.train)
+    model, tokens = registry.method(planned.method).model, tokens_of(size, size.train)
     training = max(model.seconds(settings, tokens, size.labels) for settings in planned.points)
-    scoring = 2e-5 * _tokens(size, size.test)
+    scoring = 2e-5 * tokens_of(size, size.test)
     neural = hasattr(planned.points[0], "epochs")
     return Needs(
         training + scoring, 4000 + tokens / 2000 + (15 * size.labels + 2000) * neural, neural
