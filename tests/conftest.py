@@ -1,7 +1,9 @@
+import logging
 import os
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ["HF_HUB_OFFLINE"] = "1"
+os.environ["no_proxy"] = "127.0.0.1"
 
 import pytest
 import torch
@@ -31,3 +33,11 @@ def seeded():
 @pytest.fixture(scope="session")
 def encoder(tmp_path_factory):
     return toy.make_encoder(tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture(autouse=True)
+def plain_logger():
+    """Undo what a command run in this process did to the library's logger."""
+    yield
+    logger = logging.getLogger("labelspace")
+    logger.handlers, logger.propagate = [], True

@@ -2,11 +2,14 @@
 
 import string
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import torch
 
 from labelspace import TextClassifier, registry
+from labelspace.training.batches import Examples
+from labelspace.training.trainer import Trainer
 
 TOPICS = {
     "fruit > apple": ["apple", "cider", "orchard"],
@@ -113,8 +116,6 @@ def fitted(name, encoder, kind=None, data=None, seed=0, **changes):
 
 def inside(classifier, texts, labels):
     """The fitted torch model, and these texts as its examples."""
-    from labelspace.training.batches import Examples
-
     predictor = classifier._predictor
     tree = predictor.taxonomy
     marks = tree.close(tree.encode(each if isinstance(each, list) else [each] for each in labels))
@@ -125,3 +126,33 @@ def batch_of(model, examples, rows=None, **place):
     return examples.batch(
         np.arange(len(examples)) if rows is None else np.array(rows), model.device, **place
     )
+
+
+def untrained(name, encoder, kind=None, data=None, **changes):
+    """A method's model with its first weights, and the toy corpus as its examples."""
+    data = data or corpus(kind or kind_for(name))
+    with mock.patch.object(registry.method(name).model, "fit"):
+        return inside(fitted(name, encoder, data=data, calibrate=False, **changes), *data)
+
+
+def stages(name, encoder, look=lambda stage: None, **changes):
+    """Fit, and return the model with each stage and what `look` saw before and after it."""
+    seen, run = [], Trainer.run
+
+    def watched(trainer, stage):
+        before = look(stage)
+        run(trainer, stage)
+        seen.append((stage, before, look(stage)))
+
+    with mock.patch.object(Trainer, "run", watched):
+        return fitted(name, encoder, **changes), seen
+
+
+def weights(module):
+    return {name: tensor.clone() for name, tensor in module.state_dict().items()}
+
+
+def same(one, other, prefix=""):
+    names = [name for name in one if name.startswith(prefix)]
+    assert names
+    return all(torch.equal(one[name], other[name]) for name in names)

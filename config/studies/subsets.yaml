@@ -83,7 +83,31 @@ blocks:
       dropout: 0.2
       logit_dropout: 0.0
       node_size: 32
-    entries: {}
+    entries:
+      hr-dgcnn:
+        settings: {centres: 48, epochs: 24, lr: 0.002, dropout: 0.3}
+        note: 48 centres, dropout 0.3, and 24 epochs at rate 0.002.
+      he-agcrcnn:
+        settings:
+          {centres: 12, slots: 8, channels: 96, hidden: 96, capsules: 16, shared: true, epochs: 40}
+        note: a 12 x 8 grid, 96 units, capsule matrices that rows share, and 40 epochs.
+      hilap:
+        settings: &bow {bow_size: 300, segments: 1, region: 3, dropout: 0.5}
+        note: 300 features over regions of 3 words, dropout 0.5, and 30 more epochs of policy.
+      hmcn:
+        settings: *bow
+        note: 300 features over regions of 3 words, and dropout 0.5.
+      hft: {settings: {batch_size: 64, select_on_loss: false}}
+      htrans:
+        settings:
+          {top_down: true, hidden: 32, batch_size: 32, epochs: 5, transfer_lr: 0.005,
+           positive_weight: 3}
+        note: >-
+          a child trains on its parent's texts only and decoding goes top-down, which deviates
+          from its paper. 32 units, and 5 epochs a label.
+      sgm:
+        settings: {hidden: 64, layers: 1, dropout: 0.5, lr: 0.01, epochs: 24}
+        note: one layer of 64 units, dropout 0.5, and 24 epochs at rate 0.01.
     note: >-
       On wos-sample the networks train for 16 epochs at rate 0.006, with a linear warm-up and
       decay, dropout 0.2, no dropout on logits, and node size 32. This was chosen on valid.

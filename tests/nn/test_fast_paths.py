@@ -1,0 +1,77 @@
+"""The tuned layers give the outputs and gradients of the plain equations."""
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+import toy
+from benchmarks import plain
+from labelspace.nn.dropout import Dropout
+from labelspace.nn.onednn import OneDNNLinear
+from labelspace.nn.recurrent import BiGRU
+
+
+def slopes(loss, model):
+    return torch.autograd.grad(loss, [p for p in model.parameters() if p.requires_grad])
+
+
+@given(st.lists(st.integers(1, 7), min_size=1, max_size=4))
+def test_the_gru_equals_a_packed_one(lengths):
+    torch.manual_seed(0)
+    gru, x = BiGRU(3, 4), torch.randn(len(lengths), 8, 3, requires_grad=True)
+    weights, found = torch.randn(len(lengths), 8, 8), []
+    for gru.tuned in (True, False):
+        states = gru(x, torch.tensor(lengths))
+        found.append(
+            (states, *torch.autograd.grad((states * weights).sum(), [x, *gru.parameters()]))
+        )
+    torch.testing.assert_close(*found, atol=1e-5, rtol=1e-4)
+
+
+@pytest.mark.parametrize("rate", [0.05, 0.5])
+def test_dropout_drops_its_share_and_keeps_the_mean(rate):
+    dropped = Dropout(rate)(torch.ones(401, 501))
+    assert (dropped == 0).float().mean() == pytest.approx(rate, abs=0.005)
+    assert dropped.unique().tolist() == pytest.approx([0, 1 / (1 - rate)])
+
+
+@torch.no_grad()
+def test_onednn_gives_the_same_linear_map():
+    layer, x = torch.nn.Linear(256, 256), torch.randn(4, 256, 32).mT
+    with OneDNNLinear():
+        found = layer(x)
+    torch.testing.assert_close(found, layer(x), atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("bf16", [False, True])
+def test_hcl_mtc_equals_the_plain_equations(encoder, bf16):
+    model, examples = toy.untrained(
+        "hcl-mtc", encoder, contrastive=0.01, recursive=0.01, node_size=700
+    )
+    model.cpu().graph.bias.data.normal_()
+    batch = toy.batch_of(model, examples, range(16))
+    torch.manual_seed(1)
+    with torch.autocast("cpu", enabled=bf16):
+        logits, ours = model(batch).float(), sum(model.loss(batch).values())
+    torch.manual_seed(1)
+    theirs, tolerance = (
+        plain.hcl_mtc_loss(model, *batch["words"], batch.targets),
+        0.03 if bf16 else 1e-4,
+    )
+    torch.testing.assert_close(
+        logits, plain.hcl_mtc(model, *batch["words"])[0], atol=tolerance, rtol=tolerance
+    )
+    assert ours.item() == pytest.approx(theirs.item(), rel=tolerance)
+    for found, expected in zip(slopes(ours, model), slopes(theirs, model), strict=True):
+        assert (found - expected).norm() <= 8 * tolerance * expected.norm()
+
+
+def test_elscl_equals_the_plain_equations(encoder):
+    model, examples = toy.untrained("elscl", encoder)
+    batch = toy.batch_of(model, examples)
+    ours, theirs = model(batch), plain.elscl(model, batch["states"].values, batch["states"].mask)
+    torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(
+        slopes(ours.mean(), model), slopes(theirs.mean(), model), atol=1e-5, rtol=1e-3
+    )

@@ -1,0 +1,206 @@
+"""Tiny files in the layouts of the public data sets, and a loopback server for them."""
+
+import gzip
+import io
+import json
+import tarfile
+import threading
+import zipfile
+from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
+import pandas as pd
+
+import toy
+from labelspace.configuration import PIPELINE
+from labelspace.data.parsers.emotion import CLASSES
+from labelspace.study import read_yaml
+
+TOPIC_CODES = {
+    "fruit": "CCAT",
+    "tool": "ECAT",
+    "apple": "C15",
+    "lemon": "C17",
+    "hammer": "E21",
+    "saw": "E41",
+}
+
+
+def put(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    content = content.encode() if isinstance(content, str) else content
+    path.write_bytes(gzip.compress(content) if path.suffix == ".gz" else content)
+    return path
+
+
+def zipped(members):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def emotion(root):
+    """Both layouts."""
+    words = ["apple", "lemon", "hammer", "saw", "green", "heavy"]
+    for text_name, table_name, size in (
+        ("train", "train", 60),
+        ("val", "validation", 18),
+        ("test", "test", 18),
+    ):
+        rows = [(f"{words[n % 6]}; {text_name} {n}", n % 6) for n in range(size)]
+        put(
+            root / f"emotion/{text_name}.txt", "".join(f"{text};{CLASSES[c]}\n" for text, c in rows)
+        )
+        pd.DataFrame(rows, columns=["text", "label"]).to_parquet(
+            root / f"emotion/{table_name}.parquet"
+        )
+
+
+def marc(root):
+    """All three layouts."""
+    reviews = [(f"{'sour' if n % 5 < 2 else 'good'} thing\n\n{n}", n % 5 + 1) for n in range(300)]
+    layouts = {
+        "dataset_en_train.json": lambda text, stars: {
+            "stars": str(stars),
+            "review_body": text,
+            "review_title": "T",
+        },
+        "setfit-train.jsonl": lambda text, stars: {"text": text, "label": stars - 1},
+        "mteb-train.jsonl": lambda text, stars: {"text": f"T\n\n{text}", "label": stars - 1},
+    }
+    return [
+        put(root / "marc" / name, "".join(json.dumps(record(*r)) + "\n" for r in reviews))
+        for name, record in layouts.items()
+    ]
+
+
+def wos(root):
+    """The archive, the archive around it, the sheet, and the sheet as text."""
+    texts, labels = toy.corpus("tree", (30, 20, 15, 15))
+    codes = {path: n for n, path in enumerate(toy.TOPICS)}
+    rows = [
+        (
+            codes[path] // 2,
+            codes[path] % 2,
+            codes[path],
+            *(f" {part} " for part in path.split(" > ")),
+            "",
+            text,
+        )
+        for text, path in zip(texts, labels, strict=True)
+    ]
+    frame, sheet = (
+        pd.DataFrame(rows, columns=["Y1", "Y2", "Y", "Domain", "area", "keywords", "Abstract"]),
+        io.BytesIO(),
+    )
+    frame.to_excel(sheet, index=False)
+    archive = zipped({"WOS46985/Y.txt": "", "Meta-data/Data.xlsx": sheet.getvalue()})
+    return [
+        put(root / "wos/WebOfScience.zip", archive),
+        put(root / "wos/9rw3vkcfy4-6.zip", zipped({"ReadMe.txt": "", "WebOfScience.zip": archive})),
+        put(root / "wos/Data.xlsx", sheet.getvalue()),
+        put(root / "wos/Data.txt", frame.to_csv(sep="\t", index=False)),
+    ]
+
+
+def rcv1(root):
+    """The hierarchy, the topics and the five token files. E41 has no text in train."""
+    texts, labels = toy.corpus("multipath", (90, 50, 30, 30))
+    order = sorted(range(200), key=lambda n: "tool > saw" in labels[n])
+    edges = [
+        ("None", "Root"),
+        ("Root", "CCAT"),
+        ("Root", "ECAT"),
+        ("CCAT", "C15"),
+        ("CCAT", "C17"),
+        ("ECAT", "E21"),
+        ("ECAT", "E41"),
+    ]
+    hierarchy = "".join(
+        f"parent: {a:7} child: {b:7} child-description: ABOUT {b}\n" for a, b in edges
+    )
+    topics = sorted(
+        {
+            (2286 + n, TOPIC_CODES[part])
+            for n in order
+            for path in labels[n]
+            for part in path.split(" > ")
+        }
+    )
+    parts = {"train": order[:120], **{f"test_pt{n}": order[120 + n :: 4] for n in range(4)}}
+    return [
+        put(root / "rcv1/rcv1.topics.hier.orig", hierarchy),
+        put(
+            root / "rcv1/rcv1-v2.topics.qrels.gz",
+            "".join(f"{topic} {name} 1\n" for name, topic in topics),
+        ),
+        *(
+            put(
+                root / f"rcv1/lyrl2004_tokens_{name}.dat.gz",
+                "".join(f".I {2286 + n}\n.W\n{texts[n]}\nthing\n\n" for n in rows),
+            )
+            for name, rows in parts.items()
+        ),
+    ]
+
+
+def reuters_archive(path, ids):
+    with tarfile.open(path, "w:xz") as archive:
+        for name in ids:
+            story = (
+                f'<?xml version="1.0" encoding="iso-8859-1"?><newsitem itemid="{name}"><title>T</title>'
+                f"<headline>Café {name}</headline><text><p>One.</p><p>Two.</p></text></newsitem>"
+            ).encode("latin-1")
+            member = tarfile.TarInfo(f"rcv1/19960820/{name}newsML.xml")
+            member.size = len(story)
+            archive.addfile(member, io.BytesIO(story))
+    return path
+
+
+def everything(root):
+    """Fill `root`. Returns the shipped sources, with checksums, sizes and real hosts left out."""
+    for make in (emotion, marc, wos, rcv1):
+        make(root)
+    words, rng = [word for each in toy.TOPICS.values() for word in each], np.random.default_rng(0)
+    vectors = "".join(
+        f"{word} {' '.join(map(str, rng.normal(size=300).round(3)))}\n" for word in words
+    )
+    put(root / "glove/glove.6B.zip", zipped({"glove.6B.300d.txt": vectors}))
+    put(root / "stopwords/stopwords.zip", zipped({"stopwords/english": "the\nthing\n"}))
+    return read_yaml(PIPELINE / "config/sources.yaml")
+
+
+def served_from(sources, address):
+    """The sources, with each file's addresses replaced by one on the loopback server."""
+    return {
+        name: source
+        | {
+            "layouts": [
+                [
+                    file | {"urls": [f"{address}/{file['path']}"], "sha256": None, "rows": None}
+                    for file in layout
+                ]
+                for layout in source["layouts"]
+            ]
+        }
+        for name, source in sources.items()
+    }
+
+
+class Quiet(SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def serving(folder, handler=Quiet):
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(handler, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
