@@ -6,9 +6,13 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import yaml
+
+import toy
+from labelspace.study import merged
 
 ROOT = Path(__file__).parents[1]
 SHIPPED = ["Snakefile", "src", "workflow", "config", "envs", "profiles", "slurm"]
@@ -65,3 +69,40 @@ def read_csv(path):
 
 def code_blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def tiny_study(folder, encoder, methods, kind="flat", **more):
+    """Writes the study `tiny`, over a toy table, into a working folder."""
+    write_csv(
+        folder / "resources/toy.csv",
+        [
+            (f"{text} {n}", label)
+            for n, (text, label) in enumerate(zip(*toy.corpus(kind), strict=True))
+        ],
+    )
+    if not (folder / "resources/encoders/tiny").exists():
+        shutil.copytree(encoder, folder / "resources/encoders/tiny")
+    study = {
+        "datasets": {"toy": {"file": "toy.csv", "columns": {"path_sep": " > "}}},
+        "defaults": toy.SMALL | {"encoder": "tiny", "epochs": 2},
+        "blocks": [{"datasets": ["toy"], "methods": methods}],
+    }
+    write_yaml(folder / "config/studies/tiny.yaml", merged(study, more))
+
+
+def planned(output, rule="train"):
+    """The entries, with their seeds, for which Snakemake's output shows a job of this rule."""
+    return sorted(set(re.findall(rf"log: logs/\S+?/{rule}/\S+?/(\S+)\.log", output)))
+
+
+def trained(output):
+    """The entries that really trained, and did not reuse a kept result."""
+    return sorted(set(re.findall(r"^\[\S+/(\S+)\] .*valid_", output, re.MULTILINE)))
+
+
+def wait_for(condition, seconds=240):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+    return found

@@ -152,7 +152,8 @@ def reuters_archive(path, ids):
     with tarfile.open(path, "w:xz") as archive:
         for name in ids:
             story = (
-                f'<?xml version="1.0" encoding="iso-8859-1"?><newsitem itemid="{name}"><title>T</title>'
+                '<?xml version="1.0" encoding="iso-8859-1"?>'
+                f'<newsitem itemid="{name}"><title>T</title>'
                 f"<headline>Café {name}</headline><text><p>One.</p><p>Two.</p></text></newsitem>"
             ).encode("latin-1")
             member = tarfile.TarInfo(f"rcv1/19960820/{name}newsML.xml")
@@ -162,7 +163,7 @@ def reuters_archive(path, ids):
 
 
 def everything(root):
-    """Fill `root`. Returns the shipped sources, with checksums, sizes and real hosts left out."""
+    """Fill `root`. Returns the shipped sources."""
     for make in (emotion, marc, wos, rcv1):
         make(root)
     words, rng = [word for each in toy.TOPICS.values() for word in each], np.random.default_rng(0)

@@ -1,4 +1,4 @@
-"""`tests/models/format-1` was saved by the first release. It must open for ever: never remake it."""
+"""`tests/models/format-1` holds the format. It must open for ever, so never remake it."""
 
 import json
 import shutil

@@ -1,4 +1,4 @@
-"""A file as people save it gives the same rows as a clean one, or a message that names the cause."""
+"""A file as people save it gives the same rows as a clean one, or a message with the cause."""
 
 import csv
 import gzip
@@ -65,6 +65,8 @@ SAVED = {
     "blank.csv": "\n" + delimited([[], ROWS[0], ["", ""], *ROWS[1:], []]),
     "title.csv": "Tickets, 2026\n\n" + CLEAN,
     "spaced.csv": delimited([[f" {a} ", f" {b} "] for a, b in ROWS], (" TEXT ", "Label ")),
+    "commas.csv": "text, label\n"
+    + "".join(delimited([], [a])[:-1] + f', "{b}"\n' for a, b in ROWS),
     "windows.csv": CLEAN.encode("cp1252"),
     "unicode.txt": delimited(delimiter="\t").encode("utf-16"),
     "zipped.csv.gz": CLEAN,

@@ -59,15 +59,8 @@ def test_a_childs_anchor_moves_with_its_parents(encoder):
     assert model.anchors().flatten(1).any(1).tolist() == [True, False, True, True, False, False]
 
 
-@pytest.mark.parametrize("only", ["names", "means"])
-def test_anchors_classify_before_any_training(encoder, only):
-    model, examples = toy.untrained(
-        "tree-anchors",
-        encoder,
-        "flat",
-        toy.corpus(sizes=(30,) * 4),
-        **{"names": False, "means": False, only: True},
-    )
+def test_label_names_classify_before_any_training(encoder):
+    model, examples = toy.untrained("tree-anchors", encoder, "flat", toy.corpus(sizes=(30,) * 4))
     model.place_anchors(examples, np.random.default_rng(0))
     assert np.mean(model.predict(examples).argmax(1) == examples.classes) > 0.6
 

@@ -58,8 +58,8 @@ def test_rcnn_convolves_the_grus_states(encoder):
 
 
 def test_the_word_graph_is_the_hand_computed_one():
-    words = ["a", "b", "a", "c", "d", "a"]
-    assert neighbourhoods(words, 2, 3) == [["a", "c", "b"], ["b", "a", "c"]]
+    words = ["a", "b", "a", "c", "d", "a"]  # Edges: ab 3, ac 3, ad 2, cd 2, bc 1.
+    assert neighbourhoods(words, 3, 3) == [["a", "b", "c"], ["b", "a", "c"], ["c", "a", "d"]]
     assert in_text_order(["c", "a"], {"c": [3], "a": [0, 2, 5]}, 3) == [0, 2, 3]
 
 

@@ -74,7 +74,7 @@ def test_kcl_has_k_plus_one_positives_and_no_batch_mate():
     classes, expected = torch.tensor([0, 0, 1] * 2), 0
     for i in range(6):
         t = torch.cat([z[[(i + 3) % 6]], references]) @ z[i] / 0.1
-        expected += t.logsumexp(0) - t[[0, 1 + 2 * classes[i], 2 + 2 * classes[i]]].mean()
+        expected += t.logsumexp(0) - t[[0, 3, 4] if classes[i] else [0, 1, 2]].mean()
     torch.testing.assert_close(
         KPositiveLoss()(z, classes, references, torch.tensor([0, 0, 1, 1])), expected / 6
     )

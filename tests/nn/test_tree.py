@@ -77,7 +77,7 @@ def test_samples_approach_the_full_enumeration():
         ).mean()
         for p, q in permutations([0, 1])
     ]
-    assert loss(h.expand(6, 20_000, 4)) / 20_000 == pytest.approx(sum(terms) / 2, rel=0.02)
+    assert loss(h.expand(6, 20_000, 4)) / 20_000 == pytest.approx(sum(terms).item() / 2, rel=0.02)
 
 
 def test_a_step_draws_children_in_and_pushes_parents_apart():

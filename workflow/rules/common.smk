@@ -1,8 +1,4 @@
-"""Loads the configuration, and turns a study's plan into file names.
-
-Settings reach a job as a recipe file that is named after its own hash. A change then shows as a
-missing file, which Snakemake notices even with `.snakemake/` gone.
-"""
+# Loads the configuration, and turns a study's plan into file names.
 
 import json
 import os
@@ -36,8 +32,6 @@ except InputError as error:
     stop(error)
 
 ENVIRONMENT = str(ROOT / "envs" / "labelspace.yaml")
-SCRIPTS = ROOT / "workflow" / "scripts"
-RESOURCES, MIRROR = CONFIG.resources, CONFIG.mirror or ""
 OWN_RULES = [*sorted(ROOT.glob("workflow/baselines/*.smk")), *map(Path.resolve, CONFIG.extra_rules)]
 DATA = "results/{study}/data/{dataset}"
 RUN = "results/{study}/runs/{dataset}/{method}/seed-{seed}"
@@ -75,19 +69,33 @@ def products(study):
     return layout(study).products()
 
 
-rule recipe:
-    """Writes down a job's settings, and removes the older ones."""
-    localrule: True
-    output:
-        "results/{study}/recipes/{job}/{key}.json",
-    params:
-        text=lambda w: as_json(layout(w.study).told(w.job)),
-    log:
-        "logs/{study}/recipes/{job}/{key}.log",
-    conda:
-        ENVIRONMENT
-    shell:
-        """
-        rm -f "$(dirname {output:q})"/*.json 2>{log:q}
-        printf %s {params.text:q} >{output:q}
-        """
+def data_recipe(wildcards):
+    return layout(wildcards.study).recipe(f"data/{wildcards.dataset}")
+
+
+def rows_to_split(wildcards):
+    skewed = layout(wildcards.study).plan.study.datasets[wildcards.dataset].imbalance
+    return f"{DATA}/imbalanced.parquet" if skewed else f"{DATA}/parsed.parquet"
+
+
+def spec_of(wildcards):
+    return layout(wildcards.study).plan.specs(wildcards.dataset)[wildcards.features]
+
+
+def feature_needs(wildcards):
+    return layout(wildcards.study).feature_needs(wildcards.dataset, wildcards.features)
+
+
+def training_needs(wildcards):
+    return layout(wildcards.study).training_needs(wildcards.dataset, wildcards.method)
+
+
+def training_inputs(wildcards):
+    check_machine(wildcards.study)
+    point = int(wildcards.point) if "point" in wildcards.keys() else None
+    seed = int(wildcards.get("seed", 0))
+    return layout(wildcards.study).training_inputs(wildcards.dataset, wildcards.method, seed, point)
+
+
+def outline(wildcards):
+    return layout(wildcards.study).recipe("study")

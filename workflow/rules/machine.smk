@@ -1,4 +1,4 @@
-"""Fits the jobs to this machine or cluster: the interpreter, cores, GPUs, time and memory."""
+# Fits the jobs to this machine or cluster: the interpreter, cores, GPUs, time and memory.
 
 import shutil
 
@@ -16,8 +16,10 @@ if "conda" in map(str, workflow.deployment_settings.deployment_method):
     if not PACKAGES.exists():
         PACKAGES.mkdir(parents=True)
         (PACKAGES / "labelspace").symlink_to(Path(labelspace.__file__).parent)
-os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(PACKAGES), os.getenv("PYTHONPATH")]))
-os.environ["TOKENIZERS_PARALLELISM"] = "false"
+os.environ.update(
+    PYTHONPATH=os.pathsep.join(filter(None, [str(PACKAGES), os.getenv("PYTHONPATH")])),
+    TOKENIZERS_PARALLELISM="false",
+)
 
 if ON_CLUSTER:
     # Slurm shares out the compute nodes. These keep the login node usable.
@@ -26,6 +28,12 @@ else:
     workflow.register_resource("busy_cores", CORES)
     if GPUS and "gpu" not in workflow.global_resources:
         workflow.register_resource("gpu", GPUS)
+
+
+def script(name, *arguments):
+    """A script's command. Snakemake does not track what takes `threads`, so paths may move."""
+    command = [PYTHON, ROOT / "workflow" / "scripts" / f"{name}.py", *arguments]
+    return lambda wildcards, threads: list(map(str, command))
 
 
 def cores_for(needs):

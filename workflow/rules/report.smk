@@ -1,12 +1,7 @@
-"""Makes a study's tables, figures and report from its run folders, and gives it its targets."""
-
-
-def outline(wildcards):
-    return layout(wildcards.study).recipe("study")
+# Makes a study's tables, figures and report from its run folders, and gives it its targets.
 
 
 rule table:
-    localrule: True
     input:
         outline=outline,
         runs=lambda w: layout(w.study).shown_in(w.name),
@@ -15,17 +10,19 @@ rule table:
         report("results/{study}/tables/{name}.csv", category="{study}", subcategory="Tables"),
     log:
         "logs/{study}/tables/{name}.log",
-    resources:
-        login_jobs=1,
+    localrule: True
     conda:
         ENVIRONMENT
+    resources:
+        login_jobs=1,
+    params:
+        script=script("show"),
     shell:
-        "{PYTHON:q} {SCRIPTS:q}/show.py table {input.outline:q} results/{wildcards.study}"
+        "{params.script:q} table {input.outline:q} results/{wildcards.study}"
         " --name {wildcards.name:q} 2>&1 | tee {log:q}"
 
 
 rule figure:
-    localrule: True
     input:
         outline=outline,
         runs=lambda w: layout(w.study).shown_in(w.name),
@@ -34,17 +31,19 @@ rule figure:
         report("results/{study}/figures/{name}.png", category="{study}", subcategory="Figures"),
     log:
         "logs/{study}/figures/{name}.log",
-    resources:
-        login_jobs=1,
+    localrule: True
     conda:
         ENVIRONMENT
+    resources:
+        login_jobs=1,
+    params:
+        script=script("show"),
     shell:
-        "{PYTHON:q} {SCRIPTS:q}/show.py figure {input.outline:q} results/{wildcards.study}"
+        "{params.script:q} figure {input.outline:q} results/{wildcards.study}"
         " --name {wildcards.name:q} 2>&1 | tee {log:q}"
 
 
 rule page:
-    localrule: True
     input:
         outline=outline,
         shown=lambda w: layout(w.study).tables_and_figures(),
@@ -52,13 +51,15 @@ rule page:
         "results/{study}/report.html",
     log:
         "logs/{study}/report.log",
-    resources:
-        login_jobs=1,
+    localrule: True
     conda:
         ENVIRONMENT
+    resources:
+        login_jobs=1,
+    params:
+        script=script("show"),
     shell:
-        "{PYTHON:q} {SCRIPTS:q}/show.py page {input.outline:q} results/{wildcards.study}"
-        " 2>&1 | tee {log:q}"
+        "{params.script:q} page {input.outline:q} results/{wildcards.study} 2>&1 | tee {log:q}"
 
 
 for study_name in STUDIES:
@@ -68,9 +69,9 @@ for study_name in STUDIES:
     rule:
         name:
             study_name
-        localrule: True
         input:
             lambda _, study=study_name: products(study),
+        localrule: True
 
     for action in ("partial", "record"):
 
@@ -78,16 +79,17 @@ for study_name in STUDIES:
         rule:
             name:
                 f"{study_name}-{action}"
-            localrule: True
             input:
                 lambda _, study=study_name: layout(study).recipe("study"),
-            params:
-                action=action,
-                study=study_name,
             log:
                 f"logs/{study_name}/{action}.log",
+            localrule: True
             conda:
                 ENVIRONMENT
+            params:
+                script=script("show"),
+                action=action,
+                study=study_name,
             shell:
-                "{PYTHON:q} {SCRIPTS:q}/show.py {params.action} {input:q} results/{params.study}"
+                "{params.script:q} {params.action} {input:q} results/{params.study}"
                 " 2>&1 | tee {log:q}"

@@ -7,7 +7,7 @@ from labelspace.data.sources import Source, write_receipt
 from labelspace.jobs.script import run
 
 
-def main(source: str, resources: Path, receipt: Path, mirror: str = "") -> None:
+def main(resources: Path, source: str, receipt: Path, mirror: str = "") -> None:
     wanted = Source.model_validate_json(source)
     write_receipt(wanted, resources, fetch(wanted, resources, mirror), receipt)
 

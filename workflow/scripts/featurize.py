@@ -11,7 +11,7 @@ from labelspace.files import write_json
 from labelspace.jobs.script import run
 
 
-def main(spec_class: str, spec: str, resources: Path, marker: Path) -> None:
+def main(resources: Path, spec_class: str, spec: str, marker: Path) -> None:
     keep_freed_memory()
     kind: type[Spec] = pkgutil.resolve_name(spec_class)
     folder = marker.with_suffix("")

@@ -8,7 +8,7 @@ from labelspace.files import read_json
 from labelspace.jobs.script import run
 
 
-def main(recipe: Path, resources: Path, rows: Path, receipt: str = "") -> None:
+def main(resources: Path, recipe: Path, rows: Path, receipt: str = "") -> None:
     files = [resources / name for name in read_json(Path(receipt))["used"]] if receipt else []
     prepare.parse(Dataset(**read_json(recipe)["dataset"]), files, rows)
 

@@ -131,8 +131,8 @@ def predict_file(
         raise InputError(f"--out is the input, {file}. Name another file.")
     if out.is_dir() or out.resolve().is_relative_to(folder.resolve()):
         raise InputError(f"--out {out} is a folder, or lies within the model. Name another file.")
+    answerer = Answerer(Predictor.load(folder), top_k, least)
     with open_table(file, columns, dialect) as table:
-        answerer = Answerer(Predictor.load(folder), top_k, least)
         added = dict(answerer.fields())
         if taken := [name for name in added if name in table.header]:
             raise InputError(f"{file} has a column {taken[0]!r} already. Rename or remove it.")

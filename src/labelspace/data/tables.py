@@ -136,16 +136,11 @@ def _lines(path: Path, encoding: str) -> Iterator[str]:
             ) from error
 
 
-def _delimited(path: Path, encoding: str, delimiter: str, strict: bool = True) -> Numbered:
+def _delimited(path: Path, encoding: str, delimiter: str, **style: Any) -> Numbered:
     csv.field_size_limit(MOST_CHARACTERS)
     number = 0
     try:
-        reader = csv.reader(
-            _lines(path, encoding),
-            delimiter=delimiter,
-            strict=strict,
-            skipinitialspace=delimiter != " ",
-        )
+        reader = csv.reader(_lines(path, encoding), delimiter=delimiter, **style)
         for number, cells in enumerate(reader, 1):
             yield number, cells
     except csv.Error as error:
@@ -224,7 +219,7 @@ def _open_delimited(path: Path, wanted: Sequence[str], dialect: Dialect) -> Tabl
         raise InputError(f"--delimiter must be one character, or `tab`, and not {given!r}.")
     ways = given or ("\t" if format_of(path) == "tsv" else "") + DELIMITERS
     found = _with_header(
-        path, {way: _delimited(path, encoding, way, False) for way in ways}, wanted
+        path, {way: _delimited(path, encoding, way, skipinitialspace=True) for way in ways}, wanted
     )
     split = [way for way, table in found.items() if len(table.header) > 1]
     if len(split) > 1:
@@ -232,7 +227,11 @@ def _open_delimited(path: Path, wanted: Sequence[str], dialect: Dialect) -> Tabl
             f"The header of {path} splits at {some(split)} alike. Choose with --delimiter."
         )
     way = [*split, *found][0]
-    return _with_header(path, {way: _delimited(path, encoding, way)}, wanted)[way]
+    # Where the header puts a space after each delimiter, a quote after a space opens a cell.
+    early = islice(_filled(_delimited(path, encoding, way)), MOST_ROWS_ABOVE_HEADER)
+    spaced = all(cells != found[way].header for _, cells in early)
+    rows = _delimited(path, encoding, way, strict=True, skipinitialspace=spaced)
+    return _with_header(path, {way: rows}, wanted)[way]
 
 
 def _open_workbook(path: Path, file: IO[bytes], wanted: Sequence[str], sheet: str | None) -> Table:

@@ -1,15 +1,15 @@
 """Label-anchored contrastive learning on a taxonomy.
 
 A label's score falls with the distance from its anchor to the whole text, and from a second
-anchor to the text's nearest token. Anchors start at the encoded label names and the class means,
-and each moves by its own offset plus those of its ancestors.
+anchor to the text's nearest token. Anchors start at the encoded label names, and each moves
+by its own offset plus those of its ancestors.
 """
 
 from typing import Literal
 
 import numpy as np
 import torch
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -20,33 +20,35 @@ from labelspace.nn import lorentz
 from labelspace.nn.dropout import Dropout
 from labelspace.nn.encoders import masked_mean
 from labelspace.training.batches import Batch, Examples
-from labelspace.training.stage import Loss, Schedule
+from labelspace.training.stage import Schedule
 from labelspace.training.trainer import Trainer
 
-TEXTS_FOR_MEANS = 20_000
+TEXTS_SAMPLED = 2000
+HASTE = 10
+"""Scales and biases are stored this many times smaller, so that Adam moves them faster."""
 
 
 class TreeAnchors(TokenMethod):
     start: Tensor
     centre: Tensor
     parents: Tensor
+    effort = 10
 
     class Settings(BackboneSettings):
-        """`names`, `means`, `inherit`, `nearest_token` and `siblings` each switch one idea."""
+        """`names`, `inherit` and `nearest_token` each switch one idea."""
 
         calibrate: bool = True
         max_tokens: int = Field(256, ge=3)
-        epochs: PositiveInt = 8
+        lr: PositiveFloat = 5e-4
+        epochs: PositiveInt = 5
         batch_size: PositiveInt = 32
         schedule: Schedule = "linear"
         space: Literal["euclidean", "lorentz"] = "euclidean"
         scale: PositiveFloat = 10.0
         hidden: PositiveInt = 128
         names: bool = True
-        means: bool = True
         inherit: bool = True
         nearest_token: bool = True
-        siblings: NonNegativeFloat = 0.0
 
     def __init__(self, settings: Settings, task: Task) -> None:
         super().__init__(settings, task)
@@ -72,7 +74,7 @@ class TreeAnchors(TokenMethod):
         return self.start + moved
 
     def closeness(self, x: Tensor, anchors: Tensor) -> Tensor:
-        """Minus half the squared distance, plus what makes it 0 at the origin."""
+        """Minus half the squared distance, without the part that the text has no say in."""
         with torch.autocast(x.device.type, enabled=False):
             if self.settings.space == "euclidean":
                 return x @ anchors.T
@@ -84,53 +86,32 @@ class TreeAnchors(TokenMethod):
         tokens = self.dropout(tokens - self.centre)
         tokens = tokens + self.adapter(tokens)
         whole, nearest = self.anchors().unbind(1)
-        scales = self.settings.scale * (10 * self.log_scales).exp()
+        scales = self.settings.scale * (HASTE * self.log_scales).exp()
         logits = scales[0] * self.closeness(F.normalize(masked_mean(tokens, mask).float()), whole)
         if self.settings.nearest_token:
             near = (F.normalize(tokens, dim=-1) @ nearest.T).float()
             near = near.masked_fill(~mask[..., None], -1e4).max(1).values
             logits = logits + scales[1] * near
-        return logits + 10 * self.bias + self.output.start
+        return logits + HASTE * self.bias + self.output.start
 
-    def loss(self, batch: Batch) -> Loss:
-        logits = self(batch)
-        terms = {"labels": self.output.loss(logits, batch.targets)}
-        if self.settings.siblings:
-            family = (batch.targets @ (self.parents[:, None] == self.parents).float() > 0) & (
-                batch.targets == 0
-            )
-            rivals = (
-                logits[:, None]
-                .masked_fill(~(family[:, None] & (self.parents[:, None] == self.parents)), -1e4)
-                .logsumexp(-1)
-            )
-            terms["siblings"] = (
-                self.settings.siblings * (F.softplus(rivals - logits) * batch.targets).sum(1).mean()
-            )
-        return terms
+    def loss(self, batch: Batch) -> Tensor:
+        return self.output.loss(self(batch), batch.targets)
 
     def probabilities(self, batch: Batch) -> Tensor:
         return self.output.probabilities(self(batch))
 
     @torch.no_grad()
     def place_anchors(self, train: Examples, rng: np.random.Generator) -> None:
-        tree, settings = self.task.taxonomy, self.settings
-        rows = rng.permutation(len(train))[:TEXTS_FOR_MEANS]
-        few = train if len(rows) == len(train) else train.take(rows)
+        tree, few = self.task.taxonomy, train.take(rng.permutation(len(train))[:TEXTS_SAMPLED])
         pooled = self.apply_to(few, lambda batch: masked_mean(*self.backbone(batch)))
-        centre = pooled.mean(0)
-        self.centre.copy_(torch.from_numpy(centre))
-        start = torch.zeros(self.start.shape)
-        if settings.means:
-            start[:, 0] += F.normalize(torch.from_numpy(few.labels.T @ (pooled - centre)))
-        if settings.names:
+        self.centre.copy_(torch.from_numpy(pooled.mean(0)))
+        if self.settings.names:
             words = list(map(tree.words, range(len(tree))))
             names = torch.from_numpy(self.backbone.pieces.states(words, True).values).float()
-            start += F.normalize(names - names.mean(0))[:, None]
-        self.start.copy_(F.normalize(start, dim=-1))
-        if tree.multi:
+            self.start.copy_(F.normalize(names - names.mean(0))[:, None])
+        if tree.multi:  # Start each label at its training odds.
             found = torch.from_numpy(self.apply_to(few, self)) - self.output.start.cpu()
-            self.bias.sub_((found.logsumexp(0) - np.log(len(few))).to(self.device) / 10)
+            self.bias.sub_((found.logsumexp(0) - np.log(len(few))).to(self.device) / HASTE)
 
     def fit(self, train: Examples, valid: Examples, trainer: Trainer) -> None:
         with trainer.autocast():

@@ -1,0 +1,210 @@
+"""Time and peak memory of each stage on large made-up data, into results/benchmarks/scale.csv."""
+
+import gzip
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import chdir
+from pathlib import Path
+from typing import Annotated, Any
+
+import pandas as pd
+import typer
+import yaml
+
+from labelspace.configuration import PIPELINE
+from labelspace.files import write_text
+
+Measured = Iterator[dict[str, Any]]
+
+
+def measured(stage: str, *command: object) -> dict[str, Any]:
+    """A child's peak counts its parent's memory too, so this process stays small."""
+    started = time.perf_counter()
+    process = subprocess.Popen([sys.executable, *map(str, command)], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{stage} failed")
+    return {
+        "stage": stage,
+        "seconds": time.perf_counter() - started,
+        "cpu_seconds": usage.ru_utime + usage.ru_stime,
+        "peak_memory_mb": usage.ru_maxrss // 1000,
+    }
+
+
+def make_data(kind: str, size: int) -> None:
+    """In the current folder: a table with `size` rows or labels, or RCV1's files."""
+    from benchmarks.corpora import invented_words, made_up
+
+    words = invented_words(40_000)
+    if kind != "rcv1":
+        texts, classes = (
+            made_up(size, 20, 20, words) if kind == "rows" else made_up(1500, 60, 50, words)
+        )
+        labels = (
+            [f"c{n}" for n in classes]
+            if kind == "rows"
+            else [f"p{n % 50}/c{n}" for n in range(size - 50)]
+        )
+        pd.DataFrame(
+            {"text": [texts[n % len(texts)] + f" {n}" for n in range(len(labels))], "label": labels}
+        ).to_csv("table.csv", index=False)
+        return
+    texts, classes = made_up(23_149, 124, 99, words)
+    edges = [("Root", f"P{n}") for n in range(4)] + [(f"P{n % 4}", f"C{n}") for n in range(99)]
+    write_text(
+        Path("tree"), "".join(f"parent: {a} child: {b} child-description: X\n" for a, b in edges)
+    )
+    with gzip.open("topics.gz", "wt", 1) as file:
+        for n in range(len(texts) + size):
+            own = {classes[n % len(texts)], classes[n % len(texts)] // 2 * (n % 2)}
+            file.writelines(f"C{each} {n} 1\nP{each % 4} {n} 1\n" for each in own)
+    for name, rows in (
+        ("train.gz", range(len(texts))),
+        ("test.gz", range(len(texts), len(texts) + size)),
+    ):
+        with gzip.open(name, "wt", 1) as file:
+            file.writelines(f".I {n}\n.W\n{texts[n % len(texts)]}\n\n" for n in rows)
+
+
+def stages(
+    dataset: dict[str, Any], files: list[str], method: str, settings: dict[str, Any]
+) -> Measured:
+    """The workflow's own scripts, one after another."""
+    study = {
+        "datasets": {"d": dataset},
+        "entries": {method: {"settings": settings}},
+        "blocks": [{"datasets": ["d"], "methods": [method]}],
+    }
+    write_text(Path("config/studies/s.yaml"), yaml.safe_dump(study))
+    write_text(Path("receipt.json"), json.dumps({"used": files}))
+    measured("plan", "-c", f"from benchmarks.scale import write_recipes; write_recipes({method!r})")
+    scripts, data, run = (
+        PIPELINE / "workflow/scripts",
+        Path("results/s/data/d"),
+        Path("results/s/runs/d", method, "seed-0"),
+    )
+    yield measured(
+        "parse",
+        scripts / "parse.py",
+        ".",
+        "data.json",
+        data / "parsed.parquet",
+        "--receipt",
+        "receipt.json",
+    )
+    yield measured(
+        "split", scripts / "split.py", "data.json", data / "parsed.parquet", data / "parsed.json"
+    )
+    for name, (kind, spec) in json.loads(Path("features.json").read_text()).items():
+        yield measured(
+            "featurize",
+            scripts / "featurize.py",
+            ".",
+            kind,
+            spec,
+            data / "features" / f"{name}.done",
+        )
+    yield measured(
+        f"train and score {method}",
+        scripts / "train.py",
+        "run.json",
+        "results/s",
+        "d",
+        0,
+        run / "run.json",
+    )
+    yield measured(
+        "evaluate",
+        scripts / "evaluate.py",
+        run / "predictions.parquet",
+        data / "gold.parquet",
+        run / "metrics.json",
+    )
+    yield measured("report", scripts / "show.py", "page", "outline.json", "results/s")
+
+
+def write_recipes(method: str) -> None:
+    from labelspace.configuration import load_config
+    from labelspace.jobs.layout import Layout
+
+    layout = Layout("s", load_config({}))
+    specs = {
+        name: (f"{type(s).__module__}:{type(s).__name__}", s.model_dump_json())
+        for name, s in layout.plan.specs("d").items()
+    }
+    told = {
+        "data": layout.told("data/d"),
+        "run": layout.told(f"runs/d/{method}"),
+        "outline": layout.told("study"),
+        "features": specs,
+    }
+    for name, each in told.items():
+        write_text(Path(f"{name}.json"), json.dumps(each))
+
+
+def case(kind: str, size: int) -> Measured:
+    measured("data", "-c", f"from benchmarks.scale import make_data; make_data({kind!r}, {size})")
+    write_text(Path("vectors.txt"), "word" + " 0.1" * (16 if kind == "rcv1" else 300) + "\n")
+    brief = {"vectors": "vectors.txt", "epochs": 1, "decoding": "threshold"}
+    if kind == "rows":
+        yield measured("check", "-m", "labelspace", "check", "table.csv")
+        yield from stages({"file": "table.csv"}, ["table.csv"], "tfidf-linear", {})
+        yield measured(
+            "predict",
+            "-m",
+            "labelspace",
+            "predict",
+            "results/s/runs/d/tfidf-linear/seed-0",
+            "table.csv",
+            "--out",
+            "out.csv",
+        )
+    elif kind == "rcv1":
+        small = brief | {"filters": 8, "regions": [2], "test_batch_size": 512, "lr": 0.02}
+        yield from stages(
+            {"parser": "rcv1", "keep_splits": True},
+            ["tree", "topics.gz", "train.gz", "test.gz"],
+            "cnn",
+            small,
+        )
+    else:
+        table = pd.read_csv("table.csv")
+        table.assign(
+            split=["train"] * 640 + ["valid"] * 2000 + ["test"] * (len(table) - 2640)
+        ).to_csv("table.csv", index=False)
+        dataset = {
+            "file": "table.csv",
+            "columns": {"path_sep": "/", "split": "split"},
+            "keep_splits": True,
+        }
+        yield from stages(
+            dataset, ["table.csv"], "hcl-mtc", brief | {"classifier": "per_node", "node_size": 32}
+        )
+
+
+def main(
+    cases: Annotated[list[str] | None, typer.Argument()] = None,
+    out: Path = Path("results/benchmarks/scale.csv"),
+) -> None:
+    os.environ["PYTHONPATH"] = str(Path(__file__).parents[1])
+    rows = []
+    for name in cases or ["rows:100000", "rows:1000000", "rcv1:781265", "labels:5000"]:
+        kind, size = name.split(":")
+        with tempfile.TemporaryDirectory() as folder, chdir(folder):
+            for row in case(kind, int(size)):
+                rows.append({"case": name, **row})
+                print(
+                    "{case} {stage}: {seconds:.1f} s, {peak_memory_mb:,} MB".format(**rows[-1]),
+                    flush=True,
+                )
+    write_text(out, pd.DataFrame(rows).to_csv(index=False, float_format="%.1f"))
+
+
+if __name__ == "__main__":
+    typer.run(main)

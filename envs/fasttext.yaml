@@ -1,0 +1,6 @@
+channels: [conda-forge, nodefaults]
+dependencies:
+  - python=3.11
+  - fasttext=0.9
+  - numpy<2
+  - pyarrow

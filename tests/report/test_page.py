@@ -1,0 +1,89 @@
+"""The report, in a real browser."""
+
+import os
+import shutil
+
+import pytest
+from selenium import webdriver
+
+from labelspace.report import products
+
+ODD = ["$5_$10", "_other", "<b>", "退款申请"]
+QUIET = [
+    "headless",
+    "disable-gpu",
+    "disable-quic",
+    "no-first-run",
+    "disable-sync",
+    "disable-background-networking",
+    "disable-component-update",
+]
+pytestmark = pytest.mark.xdist_group("browser")
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    if not shutil.which("chromedriver"):
+        assert not os.environ.get("LABELSPACE_NEEDS_BROWSER")
+        pytest.skip("needs Chromium and its driver")
+    options = webdriver.ChromeOptions()
+    for flag in [
+        *QUIET,
+        "window-size=1200,900",
+        f"user-data-dir={tmp_path_factory.mktemp('profile')}",
+        *["no-sandbox"] * (os.geteuid() == 0),
+    ]:
+        options.add_argument(f"--{flag}")
+    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
+        yield driver
+
+
+def opened(browser, results):
+    products.write_page(results, results.root)
+    browser.get((results.root / "report.html").as_uri())
+    assert browser.execute_script("return document.querySelectorAll('script, b, link').length") == 0
+    assert (
+        browser.execute_script(
+            "return [...document.images].map(i => i.src.startsWith('data:') && i.naturalWidth > 0)"
+        )
+        == [True] * 4
+    )
+    assert browser.execute_script(
+        "const e = document.documentElement; return e.scrollWidth <= e.clientWidth && "
+        "e.scrollHeight < 4500"
+    )
+    return browser.find_element("tag name", "body").text
+
+
+@pytest.mark.parametrize(
+    "names", [ODD[2:], [*ODD, *(f"class {n}" for n in range(496))]], ids=["2", "500"]
+)
+def test_it_stays_readable_and_shows_labels_as_written(browser, simulated, names):
+    text = opened(
+        browser, simulated([(name,) for name in names], {"one": 0.5, "other": 0.9}, texts=3000)
+    )
+    shown = browser.execute_script(
+        "return [...document.querySelectorAll('.label')].map(e => e.innerText)"
+    )
+    assert set(shown) == set(names)
+    for expected in (
+        "other wins on valid",
+        "more than noise",
+        "always the majority",
+        "Above confidence 0.9 it handles",
+        "<script>alert(",
+    ):
+        assert expected in text
+    assert ("Confusion matrix" in text) == (len(names) == 2)
+
+
+def test_the_tree_folds(browser, simulated):
+    text = opened(
+        browser,
+        simulated([("top", name) for name in ODD] + [("alone",)], {"one": 0.7, "twin": 0.7}),
+    )
+    assert "within noise" in text
+    child = browser.find_element("css selector", ".tree details div")
+    assert not child.is_displayed()
+    browser.find_element("css selector", ".tree summary").click()
+    assert child.is_displayed() and child.text.startswith("$5_$10")

@@ -1,0 +1,83 @@
+"""Runs the code on the docs' pages about baselines and studies."""
+
+import pandas as pd
+import yaml
+
+import project
+from labelspace import load
+from labelspace.files import read_json
+from project import call, code_blocks
+
+
+def test_a_module_and_a_rule_join_the_comparison(tmp_path, encoder):
+    folder, page = project.checkout(tmp_path), "docs/baselines.md"
+    module, script = code_blocks(page, "python")
+    (folder / "src/labelspace/methods/general/max_pool.py").write_text(module)
+    (folder / "workflow/baselines/commonest.smk").write_text(*code_blocks(page, "snakemake"))
+    (folder / "workflow/baselines/commonest.py").write_text(script)
+    project.tiny_study(folder, encoder, ["max-pool", "commonest"], defaults={"epochs": 12})
+    call(folder, "snakemake", "--cores", "2", "tiny")
+    rows = {
+        row["method"]: row
+        for row in project.read_csv(folder / "results/tiny/tables/scores.csv")
+        if row["metric"] == "macro_f1"
+    }
+    assert float(rows["max-pool"]["mean"]) > 0.8
+    assert rows["commonest"]["mean"] == rows["commonest"]["majority"]
+    call(
+        folder,
+        "labelspace",
+        "predict",
+        "results/tiny/runs/toy/max-pool/seed-0",
+        "resources/toy.csv",
+        "--out",
+        "o.csv",
+        PYTHONPATH="src",
+    )
+    project.tiny_study(folder, encoder, ["comonest"])
+    assert "'comonest', which no module and no rule makes" in call(
+        folder, "snakemake", "-n", "tiny", ok=False
+    )
+
+
+def test_a_new_study_with_a_grid_and_an_ensemble(tmp_path, encoder):
+    study = yaml.safe_load(code_blocks("docs/studies.md", "yaml")[0])
+    project.tiny_study(tmp_path, encoder, [], "tree")
+    table = pd.read_csv(tmp_path / "resources/toy.csv")
+    table[["team", "topic"]] = table["label"].str.split(" > ", expand=True)
+    table.rename(columns={"text": "body"}).to_csv(tmp_path / "resources/tickets.csv")
+    project.write_yaml(
+        tmp_path / "my study.yaml",
+        study | {"seeds": 1, "defaults": {"encoder": "tiny", "epochs": 2}},
+    )
+    output, results = (
+        call(tmp_path, "labelspace", "run", "my study.yaml"),
+        tmp_path / "results/my-study",
+    )
+    choice = read_json(results / "trials/tickets/tree-anchors/choice.json")
+    record = read_json(results / "runs/tickets/tree-anchors/seed-0/run.json")
+    assert record["valid"]["macro_f1"] == max(each["macro_f1"] for each in choice["valid"])
+    assert record["settings"]["space"] == ["euclidean", "lorentz"][choice["point"]]
+    assert "[tickets/tree-anchors] reusing" in output
+    assert "best on valid of 2 grid points" in (results / "tables/scores.md").read_text()
+    blend, test = (
+        results / "runs/tickets/ensemble/seed-0",
+        pd.read_parquet(results / "data/tickets/test.parquet"),
+    )
+    stored = pd.read_parquet(blend / "predictions.parquet").query("split == 'test'")
+    assert load(blend).predict(test["text"]).tolist() == stored["labels"].str[-1].tolist()
+    assert (blend / "model/members/1/features/states/model.safetensors").stat().st_nlink > 2
+    call(tmp_path, "labelspace", "run", "my study.yaml", "--", "my-study-record")
+    kept = tmp_path / "results/reference/my-study"
+    assert list(pd.read_parquet(kept / "runs/tickets/ensemble/seed-0/predictions.parquet")) == [
+        "id",
+        "split",
+        "labels",
+    ]
+    assert (kept / "tables/scores.csv").read_text() == (results / "tables/scores.csv").read_text()
+
+
+def test_the_five_line_example_trains():
+    found = {}
+    exec(code_blocks("docs/lscl.md", "python")[0], found)
+    assert found["head"].anchors.grad.any()

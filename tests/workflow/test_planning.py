@@ -1,0 +1,124 @@
+import re
+import shutil
+
+import pytest
+
+import project
+from labelspace import InputError, registry
+from labelspace.configuration import load_config
+from labelspace.jobs.layout import Layout
+from labelspace.report import catalogue
+from project import ROOT, call
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_the_paper_study_has_every_row_and_the_papers_settings():
+    runs = Layout("paper", load_config({})).plan.runs
+    shown = {
+        ("amazon", "emotion"): catalogue.LSCL_GROUPS | catalogue.LSCL_ABLATIONS,
+        ("rcv1", "wos"): catalogue.HCL_GROUPS | catalogue.HCL_ABLATIONS,
+    }
+    for datasets, groups in shown.items():
+        assert {
+            runs[d, name].seeds for d in datasets for group in groups.values() for name in group
+        } == {5}
+    (ours,) = runs["wos", "hcl-mtc"].points
+    assert (ours.lr, ours.epochs, ours.hidden, ours.node_size, ours.dropout, ours.decoding) == (
+        1e-4,
+        400,
+        64,
+        300,
+        0.5,
+        "threshold",
+    )
+    assert not any(
+        point.calibrate
+        for (_, name), each in runs.items()
+        if name != "tfidf-linear"
+        for point in each.points
+    )
+
+
+def test_the_subsets_study_runs_every_method():
+    assert {each.method for each in Layout("subsets", load_config({})).plan.runs.values()} == set(
+        registry.methods()
+    )
+
+
+def test_jobs_are_sized_to_the_method_and_the_data_and_grow():
+    paper = Layout("paper", load_config({}))
+    small, large = paper.training_needs("emotion", "ce"), paper.training_needs("rcv1", "htrans")
+    assert (
+        small.minutes(4, True, 1)
+        < large.minutes(4, True, 1)
+        < large.minutes(4, True, 2)
+        < large.minutes(4, False, 2)
+    )
+    assert small.megabytes < large.megabytes
+    assert not paper.training_needs("wos", "tfidf-linear").uses_gpu
+
+
+def test_a_dry_run_needs_no_slurm_and_a_real_one_says_to_drop_it(tmp_path):
+    folder, command = (
+        project.checkout(tmp_path),
+        [
+            shutil.which("snakemake", path=project.environment()["PATH"]),
+            "--cores",
+            "8",
+            "--profile",
+            "slurm",
+        ],
+    )
+    tools = tmp_path / "bin"
+    tools.mkdir()
+    (tools / "bash").symlink_to(shutil.which("bash"))
+    output = call(folder, *command, "-n", PATH=str(tools))
+    assert len(project.planned(output)) > 150
+    assert re.search(r"\nrule embed:(\n .*)+gpu=1", output) and "\nlocalrule download:" in output
+    assert "Drop `--profile slurm`" in call(folder, *command, ok=False, PATH=str(tools))
+    assert not (folder / "results").exists()
+
+
+def test_paper_warns_of_its_cost_without_a_gpu(tmp_path):
+    assert "hours of one CPU core" in call(
+        tmp_path, "labelspace", "run", "paper", "--", "-n", CUDA_VISIBLE_DEVICES=""
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"seed": 3}, "seed: no such key"),
+        ({"defaults": {"rate": 1}}, "No method has the setting 'rate'"),
+        ({"entries": {"ce": {"settings": {"lr": -1}}}}, "Bad settings for ce: lr"),
+        ({"tables": {"claims": ["nothing"]}}, "'nothing', which no block runs"),
+        (
+            {"blocks": [{"datasets": ["icd-chapters"], "methods": ["ensemble"]}]},
+            "ensemble blends tfidf-linear",
+        ),
+    ],
+)
+def test_a_faulty_study_is_refused_by_name(change, message):
+    with pytest.raises(InputError, match=rf"demo\.yaml: .*{message}"):
+        Layout("demo", load_config({"studies": {"demo": change}}))
+
+
+def test_a_setting_means_the_same_however_it_is_typed():
+    def recipe(defaults):
+        return Layout("demo", load_config({"studies": {"demo": {"defaults": defaults}}})).recipe(
+            "runs/icd-chapters/ce"
+        )
+
+    assert recipe({"lr": "1e-3", "epochs": "2"}) == recipe({"epochs": 2}) != recipe({"epochs": 3})
+
+
+def test_the_conda_environment_has_the_tested_pins():
+    pins = [
+        set(re.findall(r"\S+==\S+", (ROOT / "envs" / name).read_text()))
+        for name in ("labelspace.yaml", "constraints.txt")
+    ]
+    assert len(pins[0]) > 20 and pins[0] < pins[1]
