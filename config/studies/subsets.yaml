@@ -41,10 +41,18 @@ datasets:
 entries:
   elscl-l1: {method: elscl, settings: {distance: l1}}
   elscl-table: {method: elscl, settings: {backbone: table}}
-  elscl-finetuned: {method: elscl, settings: {backbone: finetune, epochs: 3}, note: 3 epochs.}
+  elscl-finetuned: {method: elscl, settings: {backbone: finetune, epochs: 2}, note: 2 epochs.}
   elscl-2d: {method: elscl, settings: {dimensions: 2}}
   hlscl-2d: {method: hlscl, settings: {dimensions: 2}}
   scl-2d: {method: scl, settings: {dimensions: 2, probe: mean}}
+  frozen-head:
+    method: finetune
+    settings: {backbone: frozen, max_tokens: 256, epochs: 10}
+    grid: {lr: [0.01, 0.03, 0.1]}
+  tree-anchors-finetuned: {method: tree-anchors, settings: {backbone: finetune}}
+  ensemble-finetuned:
+    method: ensemble
+    settings: {members: [tfidf-linear, tree-anchors, tree-anchors-finetuned]}
 
 blocks:
   - &flat
@@ -112,8 +120,19 @@ blocks:
       On wos-sample the networks train for 16 epochs at rate 0.006, with a linear warm-up and
       decay, dropout 0.2, no dropout on logits, and node size 32. This was chosen on valid.
   - {<<: *deep, methods: [hiagm-tp, hcl-mtc], seeds: 3}
+  - datasets: [rcv1-sample, arxiv-sample]
+    methods: [hiagm-tp, hcl-mtc]
+    defaults: {<<: *short, epochs: 6}
+    note: >-
+      On rcv1-sample and arxiv-sample the networks keep wos-sample's settings, but train for 6
+      epochs, which are more steps.
+
   - datasets: [emotion, amazon2018, wos-sample, rcv1-sample, arxiv-sample]
-    methods: [tfidf-linear]
+    methods: [tfidf-linear, frozen-head, tree-anchors, ensemble]
+  - datasets: [emotion, amazon2018, wos-sample]
+    methods: [finetune, tree-anchors-finetuned, ensemble-finetuned]
+    defaults: {epochs: 3, max_tokens: 128}
+    note: Fine-tuning takes 3 epochs over each text's first 128 tokens.
 
 tables:
   lscl-table1: [amazon2018]

@@ -41,10 +41,15 @@ def best_device() -> torch.device:
 
 
 def has_bf16(device: torch.device) -> bool:
-    """Whether bfloat16 is native. Where it is emulated it is slower than float32."""
+    """Whether bfloat16 multiplies faster than float32.
+
+    On Intel processors that takes AMX: their AVX-512 instruction for it is the slower one.
+    """
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu._is_avx512_bf16_supported())
+    has = torch.cpu.get_capabilities().get
+    made_by_amd = has("sse4a")
+    return bool(has("amx_bf16") or (has("avx512_bf16") and made_by_amd))
 
 
 def keep_freed_memory() -> None:
