@@ -101,8 +101,8 @@ def test_a_folder_with_other_work_is_left_alone(tmp_path):
     ("kind", "copies", "gpu", "expected"),
     [
         ("tree", 1, False, ["tfidf-linear", "tree-anchors", "finetune", "ensemble"]),
-        ("flat", 800, False, ["tfidf-linear", "tree-anchors", "ensemble"]),
-        ("flat", 800, True, ["tfidf-linear", "tree-anchors", "elscl", "finetune", "ensemble"]),
+        ("flat", 1500, False, ["tfidf-linear", "tree-anchors", "ensemble"]),
+        ("flat", 1500, True, ["tfidf-linear", "tree-anchors", "elscl", "finetune", "ensemble"]),
         ("flat", 50_000, False, ["tfidf-linear"]),
     ],
 )

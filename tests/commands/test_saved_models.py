@@ -24,7 +24,7 @@ def edit(file, **changes):
 
 def reseal(folder):
     """What someone who made the folder on purpose would do."""
-    for manifest in sorted(folder.rglob("model.json"), reverse=True):
+    for manifest in sorted(folder.rglob("model.json"), key=lambda path: -len(path.parts)):
         edit(
             manifest,
             files={k: v for k, v in checksums(manifest.parent).items() if k != "model.json"},

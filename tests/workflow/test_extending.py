@@ -67,7 +67,7 @@ def test_a_new_study_with_a_grid_and_an_ensemble(tmp_path, encoder):
     stored = pd.read_parquet(blend / "predictions.parquet").query("split == 'test'")
     assert load(blend).predict(test["text"]).tolist() == stored["labels"].str[-1].tolist()
     assert (blend / "model/members/1/features/states/model.safetensors").stat().st_nlink > 2
-    call(tmp_path, "labelspace", "run", "my study.yaml", "--", "my-study-record")
+    call(tmp_path, "labelspace", "run", "my-study-record", LABELSPACE_STUDY="my study.yaml")
     kept = tmp_path / "results/reference/my-study"
     assert list(pd.read_parquet(kept / "runs/tickets/ensemble/seed-0/predictions.parquet")) == [
         "id",

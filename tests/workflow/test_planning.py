@@ -75,7 +75,8 @@ def test_a_dry_run_needs_no_slurm_and_a_real_one_says_to_drop_it(tmp_path):
     )
     tools = tmp_path / "bin"
     tools.mkdir()
-    (tools / "bash").symlink_to(shutil.which("bash"))
+    for name in ("bash", "which"):
+        (tools / name).symlink_to(shutil.which(name))
     output = call(folder, *command, "-n", PATH=str(tools))
     assert len(project.planned(output)) > 150
     assert re.search(r"\nrule embed:(\n .*)+gpu=1", output) and "\nlocalrule download:" in output
