@@ -43,6 +43,7 @@ SMALL = {
     "joint": 32,
     "layers": 1,
 }
+OWN = {"hr-dgcnn": {"lr": 0.003}, "he-agcrcnn": {"centres": 8}}
 
 
 def corpus(kind="flat", sizes=(60, 30, 20, 14), seed=0):
@@ -101,7 +102,9 @@ def make_encoder(folder: Path) -> Path:
 
 def small(name, **changes):
     fields = registry.method(name).model.Settings.model_fields
-    return {key: value for key, value in SMALL.items() if key in fields} | changes
+    return (
+        {key: value for key, value in SMALL.items() if key in fields} | OWN.get(name, {}) | changes
+    )
 
 
 def kind_for(name):

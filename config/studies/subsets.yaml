@@ -97,8 +97,8 @@ blocks:
         note: 48 centres, dropout 0.3, and 24 epochs at rate 0.002.
       he-agcrcnn:
         settings:
-          {centres: 12, slots: 8, channels: 96, hidden: 96, capsules: 16, shared: true, epochs: 40}
-        note: a 12 x 8 grid, 96 units, capsule matrices that rows share, and 40 epochs.
+          {centres: 12, slots: 8, channels: 96, hidden: 96, capsules: 16, shared: true, epochs: 30}
+        note: a 12 x 8 grid, 96 units, capsule matrices that rows share, and 30 epochs.
       hilap:
         settings: &bow {bow_size: 300, segments: 1, region: 3, dropout: 0.5}
         note: 300 features over regions of 3 words, dropout 0.5, and 30 more epochs of policy.

@@ -98,7 +98,7 @@ def test_check_counts_labels_and_warns(command, tmp_path):
         (["check", "one.csv"], "only label is 'a'"),
         (["compare", "t.csv", "--out", "o"], "no text is left"),
         (["run", "nothing"], "no study 'nothing'.*demo"),
-        (["predict", ".", "t.csv", "--out", "o.csv"], r"no model\.json"),
+        (["predict", "o", "t.csv", "--out", "o.csv"], r"no model\.json"),
     ],
 )
 def test_a_mistake_prints_a_message(command, tmp_path, arguments, message):

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from functools import cache
 
 import numpy as np
 import pytest
@@ -20,8 +21,11 @@ ODD_TEXTS = ["", "   ", "?", "qqq zzz", "苹果", "apple " * 400]
 
 @pytest.fixture(scope="module")
 def models(encoder):
-    found = {}
-    return lambda name: found.get(name) or found.setdefault(name, toy.fitted(name, encoder))
+    @cache
+    def fitted(name):
+        return toy.fitted(name, encoder, data=toy.corpus(toy.kind_for(name), (90, 60, 50, 40)))
+
+    return fitted
 
 
 def unseen(name):

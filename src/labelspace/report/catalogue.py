@@ -59,8 +59,7 @@ FIGURE_ENTRIES: dict[str, tuple[str, ...]] = {
 FOOTNOTES = {
     "bertgcn": "BertGCN's graph holds the training texts alone. The original also put the test "
     "texts in it.",
-    "he-agcrcnn": "HE-AGCRCNN and HTrans are reconstructions, since no code of their authors' "
-    "is followed.",
+    "he-agcrcnn": "HE-AGCRCNN and HTrans are reconstructions, made without their authors' code.",
     "hiagm-la": "The paper prints 64.61 for HiAGM-LA's micro-F1 on WoS. That is below its "
     "macro-F1, and is most likely a misprint of 84.61.",
 }
