@@ -89,6 +89,14 @@ def test_check_counts_labels_and_warns(command, tmp_path):
     assert "give --path-sep '/'" in command("check", "t.csv")[2]
 
 
+@pytest.mark.parametrize("other", ["Café.", "Cafe\u0301", "\uff23afé", "Ca\u200bfé"])
+def test_labels_that_look_alike_stay_apart_with_a_warning(command, tmp_path, other):
+    write_csv(tmp_path / "t.csv", [["x", "Café"], ["y", other]])
+    status, out, err = command("check", "t.csv", "--json")
+    assert (status, json.loads(out)["labels"]) == (0, {"Café": 1, other: 1})
+    assert "look alike" in err
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

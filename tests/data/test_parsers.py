@@ -51,6 +51,13 @@ def test_the_wos_mirror_comes_with_a_caution(tmp_path):
     assert next(parsed.rows).paths == [("CS", "AI")]
 
 
+@pytest.mark.parametrize("row", ["0\t0\t0\tCS\tVis\tion\t\tText", "0\t0\t0\tCS\t\t\tText"])
+def test_a_wos_row_whose_cells_are_out_of_place_is_refused(tmp_path, row):
+    (tmp_path / "Data.txt").write_text("\t".join(wos.COLUMNS) + f"\n{row}\n")
+    with pytest.raises(InputError, match="line 2: expected the columns"):
+        wos.parse([tmp_path / "Data.txt"])
+
+
 def test_wos_is_split_as_in_hiagm():
     found = {name: (len(rows), rows[:3]) for name, rows in wos.hiagm_split(46_985).items()}
     assert found == {

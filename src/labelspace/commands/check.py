@@ -31,7 +31,7 @@ def _look(name: str) -> object:
     with suppress(ArithmeticError):
         if (number := Decimal(plain)).is_finite():
             return number
-    return plain
+    return plain.rstrip(".")
 
 
 class Audit:

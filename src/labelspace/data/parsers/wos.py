@@ -43,7 +43,8 @@ def _cells(path: Path) -> Iterator[tuple[int, Sequence[Any]]]:
 def _abstracts(path: Path) -> Iterator[Abstract]:
     filled = ((n, ["" if c is None else str(c).strip() for c in row]) for n, row in _cells(path))
     for place, (number, row) in enumerate((n, row) for n, row in filled if any(row)):
-        if len(row) < len(COLUMNS) or (place == 0 and row[: len(COLUMNS)] != COLUMNS):
+        misfit = len(row) < len(COLUMNS) or any(row[len(COLUMNS) :]) or not all(row[3:5])
+        if misfit or (place == 0 and row[: len(COLUMNS)] != COLUMNS):
             raise unexpected(path, number, f"the columns {', '.join(COLUMNS)}")
         if place:
             yield Abstract(f"{row[0]}-{row[1]}", row[3], row[4], row[6].strip('"'))
