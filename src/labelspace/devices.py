@@ -40,6 +40,10 @@ def best_device() -> torch.device:
     return torch.device("cuda", index)
 
 
+def made_by_amd() -> bool:
+    return bool(torch.cpu.get_capabilities().get("sse4a"))  # No other maker has that extension.
+
+
 def has_bf16(device: torch.device) -> bool:
     """Whether bfloat16 multiplies faster than float32.
 
@@ -48,8 +52,7 @@ def has_bf16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     has = torch.cpu.get_capabilities().get
-    made_by_amd = has("sse4a")
-    return bool(has("amx_bf16") or (has("avx512_bf16") and made_by_amd))
+    return bool(has("amx_bf16") or (has("avx512_bf16") and made_by_amd()))
 
 
 def keep_freed_memory() -> None:

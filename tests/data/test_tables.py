@@ -8,7 +8,7 @@ import json
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from labelspace import InputError
@@ -106,6 +106,14 @@ def test_any_text_comes_back_as_written(tmp_path_factory, rows, delimiter):
 def test_an_accent_far_down_a_windows_file_is_read(tmp_path):
     rows = [["plain words here", "a"]] * 70_000 + [["un café très bon", "b"]]
     assert read(put(tmp_path / "t.csv", delimited(rows).encode("cp1252")))[-1] == rows[-1]
+
+
+@given(st.text(st.characters(categories=["L", "M", "P", "S", "Cf"]), min_size=1), st.booleans())
+@example("Ca\u200bfé", False)
+@example("☃☃☃¶§§§™®©" * 9, False)
+def test_valid_unicode_is_read_as_such_however_odd(tmp_path_factory, text, wide):
+    content = delimited([[f"x{text}x", "a"]]).encode("utf-16" if wide else "utf-8")
+    assert read(put(tmp_path_factory.mktemp("odd") / "t.csv", content)) == [[f"x{text}x", "a"]]
 
 
 @pytest.mark.parametrize(

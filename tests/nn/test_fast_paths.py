@@ -4,10 +4,11 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from torch.nn import functional as F
 
 import toy
 from benchmarks import plain
-from labelspace.nn.dropout import Dropout
+from labelspace.nn.dropout import AttentionDropout, Dropout
 from labelspace.nn.onednn import OneDNNLinear
 from labelspace.nn.recurrent import BiGRU
 
@@ -36,8 +37,31 @@ def test_dropout_drops_its_share_and_keeps_the_mean(rate):
     assert dropped.unique().tolist() == pytest.approx([0, 1 / (1 - rate)])
 
 
+@pytest.mark.parametrize("mask", [None, torch.arange(5) < 3, -torch.arange(5.0)])
+def test_attention_with_cheap_dropout_has_the_stock_mean(mask):
+    q, k, v = torch.randn(3, 1, 2, 5, 4).expand(3, 4000, 2, 5, 4)
+    mask = None if mask is None else mask.expand(5, 5)
+    with AttentionDropout():
+        found = F.scaled_dot_product_attention(q, k, v, attn_mask=mask, dropout_p=0.2)
+    expected = F.scaled_dot_product_attention(q[0], k[0], v[0], mask)
+    torch.testing.assert_close(found.mean(0), expected, atol=0.05, rtol=0)
+    assert found.std(0).min() > 0
+
+
+@pytest.mark.parametrize("name", ["hiagm-tp", "hiagm-la", "hcl-mtc"])
+def test_the_graph_layer_infers_as_it_trains(encoder, name):
+    model, examples = toy.untrained(name, encoder)
+    for parameter in model.cpu().graph.parameters():
+        parameter.data.normal_()
+    batch = toy.batch_of(model, examples)
+    expected = model(batch)
+    with torch.no_grad():
+        torch.testing.assert_close(model(batch), expected, atol=1e-4, rtol=1e-4)
+
+
 @torch.no_grad()
-def test_onednn_gives_the_same_linear_map():
+def test_onednn_gives_the_same_linear_map(monkeypatch):
+    monkeypatch.setattr("labelspace.nn.onednn.made_by_amd", lambda: True)
     layer, x = torch.nn.Linear(256, 256), torch.randn(4, 256, 32).mT
     with OneDNNLinear():
         found = layer(x)

@@ -32,6 +32,7 @@ FORMATS = {
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
     **dict.fromkeys((".tsv", ".tab"), "tsv"),
 }
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 Numbered = Iterator[tuple[int, Sequence[Any]]]
 
@@ -109,8 +110,10 @@ def _encoding(path: Path) -> str:
             sample = more
         while sample[-1:] > b"\x7f" and (more := file.read(2)):  # End on a whole character.
             sample += more
-    match = charset_normalizer.from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if match is None:
+    # Valid Unicode wins however odd its characters look, so the library is to rule nothing out.
+    matches = charset_normalizer.from_bytes(sample, cp_isolation=ENCODINGS, threshold=100)
+    match = min(matches, key=lambda each: ENCODINGS.index(each.encoding), default=None)
+    if match is None or (match.encoding == "cp1252" and match.chaos > 0.2):
         raise InputError(
             f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with "
             "--encoding (such as cp1251, gb18030 or shift_jis), or save it as CSV UTF-8 or .xlsx."

@@ -1,8 +1,12 @@
 """Dropout with cheap masks."""
 
+from collections.abc import Callable, Sequence
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.overrides import TorchFunctionMode
 
 
 class Dropout(nn.Module):
@@ -22,3 +26,31 @@ class Dropout(nn.Module):
         # Subtracting and clamping stays in 16 bits, which is faster than going through booleans.
         keep = draws.bitwise_and_(2**15 - 1).sub_(round(self.p * 2**15) - 1).clamp_(0, 1)
         return x * keep.to(x.dtype).mul_(1 / (1 - self.p))
+
+
+def _attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: Tensor | None = None,
+    dropout_p: float = 0.0,
+    scale: float | None = None,
+    **_: Any,
+) -> Tensor:
+    scores = (query @ key.mT).mul_(scale or query.shape[-1] ** -0.5)
+    if attn_mask is not None:
+        scores += attn_mask.to(scores.dtype).log() if attn_mask.dtype == torch.bool else attn_mask
+    return Dropout(dropout_p)(scores.softmax(-1)) @ value
+
+
+class AttentionDropout(TorchFunctionMode):
+    """Within this context, attention on a CPU takes the cheap masks too."""
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Sequence[Any] = (), kwargs: Any = None
+    ) -> Any:
+        given = kwargs or {}
+        drops = func is F.scaled_dot_product_attention and given.get("dropout_p")
+        if drops and args[0].is_cpu and not (given.get("is_causal") or given.get("enable_gqa")):
+            return _attention(*args, **given)
+        return func(*args, **given)

@@ -1,4 +1,4 @@
-"""Layers that turn a padded batch of tokens into one vector a text. Padding never counts."""
+"""Layers that turn a padded batch of words into one vector a text. Padding never counts."""
 
 from collections.abc import Sequence
 
@@ -8,42 +8,6 @@ from torch.nn import functional as F
 
 from labelspace.nn.dropout import Dropout
 from labelspace.nn.recurrent import BiGRU, length_mask
-
-
-def masked_mean(x: Tensor, mask: Tensor) -> Tensor:
-    return (x * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
-
-
-def masked_softmax(scores: Tensor, mask: Tensor) -> Tensor:
-    return scores.masked_fill(~mask, -torch.inf).softmax(-1)
-
-
-class SelfAttentionPool(nn.Module):
-    """One multi-head self-attention layer, then the mean over tokens: B x T x D to B x D.
-
-    The mean is taken before the value and output maps. They are linear, so the result is the
-    same and half the work goes.
-    """
-
-    def __init__(self, width: int, heads: int) -> None:
-        super().__init__()
-        self.heads = heads
-        self.query = nn.Linear(width, width)
-        self.key = nn.Linear(width, width, bias=False)  # The softmax would cancel a bias.
-        self.value = nn.Linear(width, width)
-        self.output = nn.Linear(width, width)
-
-    def forward(self, x: Tensor, mask: Tensor) -> Tensor:
-        query, key = (
-            layer(x).unflatten(-1, (self.heads, -1)).transpose(1, 2)
-            for layer in (self.query, self.key)
-        )
-        scores = (query * query.shape[-1] ** -0.5) @ key.mT  # B x heads x T x T
-        shares = (mask / mask.sum(1, keepdim=True))[:, None, None]
-        attention = (shares @ masked_softmax(scores, mask[:, None, None]))[:, :, 0]
-        weight = self.value.weight.unflatten(0, (self.heads, -1))
-        values = torch.einsum("bhd,hed->bhe", attention @ x, weight).flatten(1)
-        return self.output(values + self.value.bias)
 
 
 class WordEmbedding(nn.Module):

@@ -7,13 +7,15 @@ import torch
 from torch.nn import functional as F
 from torch.overrides import TorchFunctionMode
 
+from labelspace.devices import made_by_amd
+
 FEWEST_PRODUCTS = 2**22
 
 
 class OneDNNLinear(TorchFunctionMode):
-    """Within this context, large linear layers go to oneDNN. Use it without gradients.
+    """Within this context, large linear layers go to oneDNN on AMD. Use it without gradients.
 
-    By default they go to MKL, which runs at half the speed on AMD processors.
+    By default they go to MKL, which runs at half the speed on those processors.
     """
 
     def __torch_function__(
@@ -27,6 +29,7 @@ class OneDNNLinear(TorchFunctionMode):
 def _suits(x: torch.Tensor, weight: torch.Tensor) -> bool:
     return (
         x.is_cpu
+        and made_by_amd()
         and x.dtype == torch.float32
         and x.numel() * len(weight) >= FEWEST_PRODUCTS
         and torch.backends.mkldnn.is_available()

@@ -28,7 +28,7 @@ class _GRUSteps(torch.autograd.Function):
     """The recurrence of both directions at once, with a backward pass of three operations a step.
 
     `inputs` is T x 2 x B x 3H (the input's share of the gates r, z, n), `weight` is 2 x 3H x H,
-    `bias` is 2 x 1 x 3H, and the result is T x 2 x B x H.
+    `bias` is 2 x 1 x H (the state's bias in n), and the result is T x 2 x B x H.
     """
 
     @staticmethod
@@ -38,14 +38,12 @@ class _GRUSteps(torch.autograd.Function):
         gates = inputs.new_empty(steps, 2, batch, 2 * size)
         shares, news = inputs.new_empty(2, steps, 2, batch, size)
         to_gates, to_new = (w.contiguous() for w in weight.mT.split(2 * size, -1))
-        gate_inputs = inputs[..., : 2 * size] + bias[..., : 2 * size]
-        new_bias = bias[..., 2 * size :]
         resets, updates = gates.split(size, -1)
-        each = (gate_inputs, inputs[..., 2 * size :], gates, resets, updates, shares, news)
+        each = (*inputs.split(2 * size, -1), gates, resets, updates, shares, news)
         state = states[0]
         for gate_in, new_in, gate, r, z, share, new, out in zip(*each, states[1:], strict=True):
             torch.baddbmm(gate_in, state, to_gates, out=gate).sigmoid_()
-            torch.baddbmm(new_bias, state, to_new, out=share)
+            torch.baddbmm(bias, state, to_new, out=share)
             torch.addcmul(new_in, r, share, out=new).tanh_()
             state = torch.lerp(new, state, z, out=out)
         ctx.save_for_backward(weight, states, gates, shares, news)
@@ -71,9 +69,30 @@ class _GRUSteps(torch.autograd.Function):
         to_weight = torch.stack(
             [flat[:, way].flatten(0, 1).T @ states[:-1, way].flatten(0, 1) for way in (0, 1)]
         )
-        to_bias = flat.sum(0).sum(1, keepdim=True)
+        to_bias = slopes[..., 2, :].sum(0).sum(1, keepdim=True)
         torch.mul(total, new_slope, out=slopes[..., 2, :])
         return flat, to_weight, to_bias
+
+
+def _orders(lengths: Tensor, steps: int) -> tuple[Tensor, Tensor]:
+    """The rows of B x T x 2 in the order T x 2 x B, the second way reversed; and the way back."""
+    rows = torch.arange(len(lengths) * steps * 2).view(-1, steps, 2)
+    rows[..., 1:] = reverse_texts(rows[..., 1:].contiguous(), lengths)
+    order = rows.permute(1, 2, 0).flatten()
+    return order, torch.empty_like(order).index_copy_(0, order, torch.arange(len(order)))
+
+
+class _Reorder(torch.autograd.Function):
+    """Permutes rows. Given the inverse, the backward pass gathers too, which beats scattering."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, order: Tensor, inverse: Tensor) -> Tensor:
+        ctx.inverse = inverse
+        return rows.index_select(0, order)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
+        return gradients[0].index_select(0, ctx.inverse), None, None
 
 
 class BiGRU(nn.Module):
@@ -90,20 +109,20 @@ class BiGRU(nn.Module):
             with torch.autocast(x.device.type, enabled=False):
                 packed = pack_padded_sequence(x.float(), lengths.cpu(), True, enforce_sorted=False)
                 return pad_packed_sequence(self.gru(packed)[0], True, total_length=x.shape[1])[0]
-        ahead, back = (
-            {name: getattr(self.gru, f"{name}_l0{way}") for name in _WEIGHTS}
-            for way in ("", "_reverse")
+        (batch, steps, _), size = x.shape, self.gru.hidden_size
+        from_input, input_bias, weight, bias = (
+            torch.stack([getattr(self.gru, f"{name}_l0{way}") for way in ("", "_reverse")])
+            for name in _WEIGHTS
         )
-        first = F.linear(x, ahead["weight_ih"], ahead["bias_ih"])
-        second = reverse_texts(F.linear(x, back["weight_ih"], back["bias_ih"]), lengths)
+        input_bias = input_bias + F.pad(bias[:, : 2 * size], (0, size))
+        shares = F.linear(x, from_input.flatten(0, 1), input_bias.flatten())
+        by_step, by_text = _orders(lengths, steps)
         with torch.autocast("cpu", enabled=False):
-            weight = torch.stack([ahead["weight_hh"], back["weight_hh"]])
-            bias = torch.stack([ahead["bias_hh"], back["bias_hh"]])[:, None]
-            inputs = torch.stack([first.transpose(0, 1), second.transpose(0, 1)], 1)
-            states = _GRUSteps.apply(inputs.to(weight.dtype), weight, bias).to(first.dtype)
-        onward, backward = states.permute(1, 2, 0, 3)
-        joined = torch.cat([onward, reverse_texts(backward.contiguous(), lengths)], -1)
-        return joined * length_mask(lengths, x.shape[1])[..., None].to(joined.dtype)
+            inputs = _Reorder.apply(shares.view(-1, 3 * size), by_step, by_text)
+            inputs = inputs.view(steps, 2, batch, -1).to(weight.dtype)
+            states = _GRUSteps.apply(inputs, weight, bias[:, None, -size:]).to(shares.dtype)
+            joined = _Reorder.apply(states.view(-1, size), by_text, by_step).view(batch, steps, -1)
+        return joined * length_mask(lengths, steps)[..., None].to(joined.dtype)
 
 
 _WEIGHTS = ("weight_ih", "bias_ih", "weight_hh", "bias_hh")

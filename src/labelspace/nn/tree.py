@@ -10,6 +10,8 @@ from labelspace.nn.dropout import Dropout
 
 LONG_ROW = 4096
 """From this length on, a loop over edges that stays in the cache beats whole-matrix steps."""
+FEW_PARENTS = 32
+"""Up to this many inner nodes, products with all of them beat gathering rows edge by edge."""
 
 
 class _Penalty(torch.autograd.Function):
@@ -76,6 +78,8 @@ class TreeConvolution(nn.Module):
     gate and the `neighbour` bias are HCL-MTC's Eq 5 as printed.
     """
 
+    tuned = True
+
     def __init__(
         self,
         parents: Tensor,
@@ -89,6 +93,8 @@ class TreeConvolution(nn.Module):
         super().__init__()
         self.similarity, self.gate, self.per_neighbour = similarity, gate, bias == "neighbour"
         self.edges = Edges(parents)
+        few = len(self.edges.parent.unique()) <= FEW_PARENTS
+        self.simple = few and (gate, bias) == ("receiver", "direction")
         self.up, self.down = None, None
         if prior is not None:
             self.up = nn.Parameter(torch.ones(len(self.edges.child), 1, 1))
@@ -106,8 +112,31 @@ class TreeConvolution(nn.Module):
         of_child, of_parent = self.edges(_dot(v, v))
         return _dot(child, parent).abs() * (of_child * of_parent + 1e-12).rsqrt()
 
+    def _infer(self, v: Tensor) -> Tensor:
+        """The same on B x L x D, with no gradient or dropout, in a third of the passes over `v`."""
+        inner, places = self.edges.parent.unique(return_inverse=True)
+        child, parents = self.edges.child, v[:, inner]
+        up = down = v.new_ones(len(v), len(child))
+        if self.similarity:
+            lengths = torch.linalg.vector_norm(v, dim=-1)
+            squares = (lengths[:, child] * lengths[:, self.edges.parent]).square()
+            up = down = (v @ parents.mT)[:, child, places].abs() * (squares + 1e-12).rsqrt()
+        if self.up is not None and self.down is not None:
+            up, down = up * self.up.flatten(), down * self.down.flatten()
+        gates = (v @ self.gates + F.pad(self.gate_bias[:, 0], (0, 1))).sigmoid()
+        gate_up, gate_down, gate_self = gates.split(1, -1)
+        upward, downward = v.new_zeros(2, *v.shape[:2], len(inner))
+        upward[:, child, places], downward[:, child, places] = up, down
+        h = (v * gate_self).baddbmm_(downward * gate_down, parents)
+        h.index_add_(1, inner, (upward.mT @ v) * gate_up[:, inner])
+        bias_up, bias_down = self.bias[:, :, 0]
+        return h.addcmul_(gate_up, bias_up).addcmul_(gate_down, bias_down).relu_()
+
     def forward(self, v: Tensor) -> Tensor:
-        edges = self.edges
+        learning = self.training or torch.is_grad_enabled()
+        if self.tuned and self.simple and v.is_cpu and v.dtype == torch.float32 and not learning:
+            return self._infer(v.transpose(0, 1)).transpose(0, 1)
+        edges, v = self.edges, v.contiguous()
         child, parent = edges(v)
         up = down = self._cosines(v, child, parent) if self.similarity else v.new_ones(1, 1, 1)
         if self.up is not None and self.down is not None:

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from labelspace.features.ragged import Ragged
 
-BATCHES_A_POOL = 16
+BATCHES_A_POOL = 32
 
 
 class Padded(NamedTuple):
@@ -98,7 +98,7 @@ def bucketed(
 ) -> list[np.ndarray]:
     """Cut shuffled rows into batches of like length, so that little is padding.
 
-    Sorting happens within pools of 16 batches, so a text's batch mates change every epoch.
+    Sorting happens within pools of 32 batches, so a text's batch mates change every epoch.
     """
     pools = cut(rows, size * BATCHES_A_POOL)
     found = [b for pool in pools for b in cut(pool[lengths[pool].argsort(kind="stable")], size)]

@@ -1,5 +1,6 @@
 """The text encoder of the LSCL paper, over any pretrained transformer."""
 
+from contextlib import nullcontext
 from typing import Any, ClassVar, Literal
 
 import torch
@@ -12,8 +13,8 @@ from labelspace.features.base import Spec
 from labelspace.features.tokens import Pieces, PiecesSpec, StatesSpec
 from labelspace.methods.base.method import DEFAULT_ENCODER, Method, TrainingSettings
 from labelspace.methods.base.task import Task
-from labelspace.nn.dropout import Dropout
-from labelspace.nn.encoders import SelfAttentionPool
+from labelspace.nn.dropout import AttentionDropout, Dropout
+from labelspace.nn.pooling import SelfAttentionPool
 from labelspace.training.batches import Batch
 
 
@@ -44,6 +45,8 @@ class EncoderSettings(BackboneSettings):
 class Backbone(nn.Module):
     """A batch to its token vectors, B x T x width, and their mask."""
 
+    tuned = True
+
     def __init__(self, settings: BackboneSettings, task: Task) -> None:
         super().__init__()
         self.kind = "states" if settings.backbone == "frozen" else "pieces"
@@ -63,7 +66,8 @@ class Backbone(nn.Module):
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         values, mask = batch[self.kind].values, batch[self.kind].mask
         if self.network is not None:
-            return self.network(input_ids=values, attention_mask=mask).last_hidden_state, mask
+            with AttentionDropout() if self.tuned and self.training else nullcontext():
+                return self.network(input_ids=values, attention_mask=mask).last_hidden_state, mask
         return (values if self.table is None else self.table(values)), mask
 
 

@@ -9,7 +9,7 @@ from labelspace.methods.base.paths import PathOutput
 from labelspace.methods.base.task import Task
 from labelspace.methods.base.tokens import Backbone, BackboneSettings, TokenMethod
 from labelspace.nn.dropout import Dropout
-from labelspace.nn.encoders import masked_mean
+from labelspace.nn.pooling import masked_mean
 from labelspace.training.batches import Batch
 from labelspace.training.stage import Schedule
 

@@ -18,7 +18,7 @@ from labelspace.methods.base.task import Task
 from labelspace.methods.base.tokens import Backbone, BackboneSettings, TokenMethod
 from labelspace.nn import lorentz
 from labelspace.nn.dropout import Dropout
-from labelspace.nn.encoders import masked_mean
+from labelspace.nn.pooling import masked_mean
 from labelspace.training.batches import Batch, Examples
 from labelspace.training.stage import Schedule
 from labelspace.training.trainer import Trainer

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from labelspace.methods.base.graph import GraphMethod, GraphSettings
 from labelspace.methods.base.task import Task
 from labelspace.nn.dropout import Dropout
-from labelspace.nn.encoders import masked_softmax
+from labelspace.nn.pooling import masked_softmax
 from labelspace.nn.recurrent import length_mask
 
 

@@ -28,7 +28,8 @@ class HiAGMTP(GraphMethod):
     def nodes(self, x: Tensor, lengths: Tensor) -> Tensor:
         """The graph layer's input, L x B x node size."""
         spread = self.spread(self.rcnn(x, lengths)).unflatten(1, (self.task.labels, -1))
-        return self.dropout(spread.transpose(0, 1).contiguous())
+        v = spread.transpose(0, 1)
+        return self.dropout(v.contiguous()) if self.training else v
 
     def features(self, x: Tensor, lengths: Tensor) -> Tensor:
         return self.graph(self.nodes(x, lengths))

@@ -14,7 +14,8 @@ from torch.nn import functional as F
 from labelspace.methods.base.task import Task
 from labelspace.methods.base.words import TREES, WordMethod, WordSettings
 from labelspace.nn.dropout import Dropout
-from labelspace.nn.encoders import WordEmbedding, masked_mean, masked_softmax
+from labelspace.nn.encoders import WordEmbedding
+from labelspace.nn.pooling import masked_mean, masked_softmax
 from labelspace.nn.recurrent import BiGRU
 from labelspace.training.batches import Batch, Examples
 from labelspace.training.trainer import Trainer

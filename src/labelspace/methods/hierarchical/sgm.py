@@ -11,7 +11,7 @@ from torch.nn import functional as F
 from labelspace.methods.base.task import Task
 from labelspace.methods.base.words import WordMethod, WordSettings
 from labelspace.nn.dropout import Dropout
-from labelspace.nn.encoders import masked_softmax
+from labelspace.nn.pooling import masked_softmax
 from labelspace.nn.recurrent import BiLSTM, final_states
 from labelspace.training.batches import Batch, Examples
 from labelspace.training.stage import Loss, Schedule
