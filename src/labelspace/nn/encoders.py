@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from labelspace.nn.dropout import Dropout
-from labelspace.nn.recurrent import BiGRU, length_mask
+from labelspace.nn.recurrent import BiGRU, Vectors, length_mask
 
 
 class WordEmbedding(nn.Module):
@@ -64,7 +64,9 @@ class Convolutions(nn.Module):
         """Each filter's largest activation, B x width."""
         largest = []
         for found, real in self._maps(x, lengths):
-            image = (found + real.to(found.dtype).log())[:, None].permute(0, 3, 1, 2)
+            barred = real.to(found.dtype).log()
+            kept = found + barred if found.requires_grad else found.add_(barred)
+            image = kept[:, None].permute(0, 3, 1, 2)
             largest.append(F.max_pool2d(image, (1, image.shape[-1])).flatten(1))
         return torch.cat(largest, -1).relu()
 
@@ -81,10 +83,10 @@ class RCNN(nn.Module):
         self.convolutions = Convolutions(2 * hidden, filters, regions)
         self.width = self.convolutions.width
 
-    def states(self, x: Tensor, lengths: Tensor) -> Tensor:
+    def states(self, x: Vectors, lengths: Tensor) -> Tensor:
         return self.dropout(self.gru(x, lengths))
 
-    def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
+    def forward(self, x: Vectors, lengths: Tensor) -> Tensor:
         return self.convolutions(self.states(x, lengths), lengths)
 
 

@@ -4,12 +4,22 @@ Each text is reversed within its own length for the backward direction. Both dir
 start at position 0 and meet their padding last, where it cannot affect a real token.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+
+
+class Lookup(NamedTuple):
+    """Word vectors not yet looked up, so that a layer can map each distinct word just once."""
+
+    table: Tensor
+    ids: Tensor
+
+
+Vectors = Tensor | Lookup
 
 
 def length_mask(lengths: Tensor, steps: int) -> Tensor:
@@ -104,25 +114,36 @@ class BiGRU(nn.Module):
         super().__init__()
         self.gru = nn.GRU(width, size, batch_first=True, bidirectional=True)
 
-    def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
+    def forward(self, x: Vectors, lengths: Tensor) -> Tensor:
+        if isinstance(x, Lookup):
+            distinct, places = x.ids.unique(return_inverse=True)
+            return self._on_cpu(x.table[distinct], lengths, places)
         if not self.tuned or x.device.type != "cpu":
             with torch.autocast(x.device.type, enabled=False):
                 packed = pack_padded_sequence(x.float(), lengths.cpu(), True, enforce_sorted=False)
                 return pad_packed_sequence(self.gru(packed)[0], True, total_length=x.shape[1])[0]
-        (batch, steps, _), size = x.shape, self.gru.hidden_size
+        return self._on_cpu(x, lengths)
+
+    def _on_cpu(self, x: Tensor, lengths: Tensor, places: Tensor | None = None) -> Tensor:
+        """With `places`, which is B x T, `x` holds one row a distinct word."""
+        (batch, steps), size = x.shape[:2] if places is None else places.shape, self.gru.hidden_size
         from_input, input_bias, weight, bias = (
             torch.stack([getattr(self.gru, f"{name}_l0{way}") for way in ("", "_reverse")])
             for name in _WEIGHTS
         )
         input_bias = input_bias + F.pad(bias[:, : 2 * size], (0, size))
-        shares = F.linear(x, from_input.flatten(0, 1), input_bias.flatten())
+        shares = F.linear(x, from_input.flatten(0, 1), input_bias.flatten()).view(-1, 3 * size)
         by_step, by_text = _orders(lengths, steps)
         with torch.autocast("cpu", enabled=False):
-            inputs = _Reorder.apply(shares.view(-1, 3 * size), by_step, by_text)
+            if places is None:
+                inputs = _Reorder.apply(shares, by_step, by_text)
+            else:
+                inputs = shares.index_select(0, 2 * places.flatten()[by_step // 2] + by_step % 2)
             inputs = inputs.view(steps, 2, batch, -1).to(weight.dtype)
             states = _GRUSteps.apply(inputs, weight, bias[:, None, -size:]).to(shares.dtype)
-            joined = _Reorder.apply(states.view(-1, size), by_text, by_step).view(batch, steps, -1)
-        return joined * length_mask(lengths, steps)[..., None].to(joined.dtype)
+            joined = _Reorder.apply(states.view(-1, size), by_text, by_step)
+        real = length_mask(lengths, steps).repeat_interleave(2).to(joined.dtype)
+        return joined.mul_(real[:, None]).view(batch, steps, -1)
 
 
 _WEIGHTS = ("weight_ih", "bias_ih", "weight_hh", "bias_hh")

@@ -14,6 +14,7 @@ from labelspace.methods.base.method import DEFAULT_ENCODER, Method, TrainingSett
 from labelspace.methods.base.task import Task
 from labelspace.nn.dropout import Dropout
 from labelspace.nn.encoders import RCNN, WordEmbedding
+from labelspace.nn.recurrent import Lookup, Vectors
 from labelspace.nn.tree import Edges
 from labelspace.training.batches import Batch
 from labelspace.training.stage import Loss
@@ -109,6 +110,7 @@ class HiAGMFamily(WordMethod):
     """Word vectors, `features`, a last layer, and HiAGM's dropout on the logits."""
 
     classifier: Any
+    starts_with_gru: ClassVar[bool] = True
 
     def __init__(self, settings: HiAGMSettings, task: Task) -> None:
         super().__init__(settings, task)
@@ -120,11 +122,13 @@ class HiAGMFamily(WordMethod):
     def starting_logits(self) -> Tensor:
         return self.task.log_odds * (1 - self.settings.logit_dropout)
 
-    def features(self, x: Tensor, lengths: Tensor) -> Tensor:
+    def features(self, x: Any, lengths: Tensor) -> Tensor:
         raise NotImplementedError
 
-    def embed(self, batch: Batch) -> tuple[Tensor, Tensor]:
+    def embed(self, batch: Batch) -> tuple[Vectors, Tensor]:
         ids, lengths = batch["words"]
+        if self.starts_with_gru and self.settings.tuned and ids.is_cpu and not self.training:
+            return Lookup(self.words.table.weight, ids), lengths
         return self.words(ids), lengths
 
     def forward(self, batch: Batch) -> Tensor:

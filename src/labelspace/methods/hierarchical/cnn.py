@@ -10,6 +10,7 @@ from labelspace.nn.encoders import Convolutions
 class CNN(HiAGMFamily):
     Settings = ConvolutionSettings
     paper = "Kim 2014"
+    starts_with_gru = False
 
     def __init__(self, settings: ConvolutionSettings, task: Task) -> None:
         super().__init__(settings, task)

@@ -10,7 +10,7 @@ from labelspace.methods.base.graph import GraphMethod, GraphSettings
 from labelspace.methods.base.task import Task
 from labelspace.nn.dropout import Dropout
 from labelspace.nn.pooling import masked_softmax
-from labelspace.nn.recurrent import length_mask
+from labelspace.nn.recurrent import Vectors, length_mask
 
 
 class HiAGMLA(GraphMethod):
@@ -31,7 +31,7 @@ class HiAGMLA(GraphMethod):
     def queries(self) -> Tensor:
         return self.graph(self.dropout(self.label_table)[:, None])[:, 0]
 
-    def attend(self, x: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+    def attend(self, x: Vectors, lengths: Tensor) -> tuple[Tensor, Tensor]:
         """The attention, B x L x N, and the N text vectors that it weighs."""
         states, convolutions = self.rcnn.states(x, lengths), self.rcnn.convolutions
         if self.settings.attend_to == "topk":
@@ -41,6 +41,6 @@ class HiAGMLA(GraphMethod):
         mask = length_mask(lengths, vectors.shape[1])[:, None]
         return masked_softmax((vectors @ self.queries().T).mT, mask), vectors
 
-    def features(self, x: Tensor, lengths: Tensor) -> Tensor:
+    def features(self, x: Vectors, lengths: Tensor) -> Tensor:
         attention, vectors = self.attend(x, lengths)
         return (attention @ vectors).transpose(0, 1)

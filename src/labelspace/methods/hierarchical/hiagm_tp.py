@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from labelspace.methods.base.graph import GraphMethod, GraphSettings
 from labelspace.methods.base.task import Task
 from labelspace.nn.dropout import Dropout
+from labelspace.nn.recurrent import Vectors
 
 
 class PropagationSettings(GraphSettings):
@@ -25,11 +26,11 @@ class HiAGMTP(GraphMethod):
         self.spread = nn.Linear(width, task.labels * settings.node_size)
         self.dropout = Dropout(settings.dropout)
 
-    def nodes(self, x: Tensor, lengths: Tensor) -> Tensor:
+    def nodes(self, x: Vectors, lengths: Tensor) -> Tensor:
         """The graph layer's input, L x B x node size."""
         spread = self.spread(self.rcnn(x, lengths)).unflatten(1, (self.task.labels, -1))
         v = spread.transpose(0, 1)
         return self.dropout(v.contiguous()) if self.training else v
 
-    def features(self, x: Tensor, lengths: Tensor) -> Tensor:
+    def features(self, x: Vectors, lengths: Tensor) -> Tensor:
         return self.graph(self.nodes(x, lengths))

@@ -4,6 +4,7 @@ from torch import Tensor
 
 from labelspace.methods.base.task import Task
 from labelspace.methods.base.words import HiAGMFamily, RCNNSettings
+from labelspace.nn.recurrent import Vectors
 
 
 class RCNN(HiAGMFamily):
@@ -15,5 +16,5 @@ class RCNN(HiAGMFamily):
         self.rcnn = settings.rcnn(self.words.width)
         self.classifier = self.output_layer(self.rcnn.width)
 
-    def features(self, x: Tensor, lengths: Tensor) -> Tensor:
+    def features(self, x: Vectors, lengths: Tensor) -> Tensor:
         return self.rcnn(x, lengths)

@@ -7,7 +7,7 @@ from torch import Tensor
 from labelspace.methods.base.task import Task
 from labelspace.methods.base.words import GRUSettings, HiAGMFamily
 from labelspace.nn.dropout import Dropout
-from labelspace.nn.recurrent import BiGRU, final_states
+from labelspace.nn.recurrent import BiGRU, Vectors, final_states
 
 
 class RNN(HiAGMFamily):
@@ -22,7 +22,7 @@ class RNN(HiAGMFamily):
         self.dropout = Dropout(settings.gru_dropout)
         self.classifier = self.output_layer(2 * settings.hidden)
 
-    def features(self, x: Tensor, lengths: Tensor) -> Tensor:
+    def features(self, x: Vectors, lengths: Tensor) -> Tensor:
         states = self.gru(x, lengths)
         if self.settings.pooling == "mean":
             return self.dropout(states.sum(1) / lengths[:, None])
