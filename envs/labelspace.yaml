@@ -1,5 +1,5 @@
 # What the jobs need under `--sdm conda`. The pins are those of constraints.txt.
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python=3.11
   - pip

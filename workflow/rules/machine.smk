@@ -9,10 +9,12 @@ GPUS = int(CONFIG.cluster.gpus) if ON_CLUSTER else torch.cuda.device_count()
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 MOST_THREADS = 4
 
-PYTHON, PACKAGES = sys.executable, Path(labelspace.__file__).parents[1]
+PYTHON, PACKAGES = [sys.executable], Path(labelspace.__file__).parents[1]
 if "conda" in map(str, workflow.deployment_settings.deployment_method):
     # The environment holds the dependencies, and sees this one package through a link.
-    PYTHON, PACKAGES = "python", Path(".snakemake", "packages", digest(str(PACKAGES))).resolve()
+    # Snakemake takes PYTHONPATH away from such jobs, so the command has to set it.
+    PACKAGES = Path(".snakemake", "packages", digest(str(PACKAGES))).resolve()
+    PYTHON = ["env", f"PYTHONPATH={PACKAGES}", "python"]
     if not PACKAGES.exists():
         PACKAGES.mkdir(parents=True)
         (PACKAGES / "labelspace").symlink_to(Path(labelspace.__file__).parent)
@@ -32,7 +34,7 @@ else:
 
 def script(name, *arguments):
     """A script's command. Snakemake does not track what takes `threads`, so paths may move."""
-    command = [PYTHON, ROOT / "workflow" / "scripts" / f"{name}.py", *arguments]
+    command = [*PYTHON, ROOT / "workflow" / "scripts" / f"{name}.py", *arguments]
     return lambda wildcards, threads: list(map(str, command))
 
 
