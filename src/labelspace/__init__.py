@@ -7,6 +7,7 @@ from labelspace.errors import InputError
 if TYPE_CHECKING:
     from labelspace.estimator import TextClassifier, load
 
+__version__ = "0.1.0"
 __all__ = ["InputError", "TextClassifier", "load"]
 
 

@@ -13,7 +13,7 @@ from labelspace.errors import InputError
 from labelspace.study import NAME, Study, merged, read_yaml, validated
 
 _PACKAGED = Path(__file__).parent / "pipeline"
-PIPELINE = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2]
+PIPELINE = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).resolve().parents[2]
 """The folder of the Snakefile: inside the package if it came from a wheel, else the checkout."""
 RESERVED = ("reference", "benchmarks", "sources")
 

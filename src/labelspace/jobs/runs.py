@@ -17,7 +17,7 @@ import pandas as pd
 import torch
 from filelock import FileLock
 
-from labelspace import fitting, registry
+from labelspace import __version__, fitting, registry
 from labelspace.data.corpus import CHUNK, Corpus, data_hash, row_count, stream
 from labelspace.devices import best_device, hardware
 from labelspace.evaluation import predictions
@@ -31,7 +31,7 @@ from labelspace.training.trainer import Trainer
 
 FORMAT = 1
 MOST_SCORES_KEPT = 20_000_000
-LIBRARIES = ("labelspace", "torch", "transformers", "geoopt", "numpy", "scipy", "scikit-learn")
+LIBRARIES = ("torch", "transformers", "geoopt", "numpy", "scipy", "scikit-learn")
 
 
 @dataclass(frozen=True)
@@ -146,6 +146,7 @@ def _train(run: Run, folder: Path, checkpoints: Path) -> None:
         "valid": predictor.decision.merit(scores, valid.labels),
         "versions": {
             "python": platform.python_version(),
+            "labelspace": __version__,
             **{name: version(name) for name in LIBRARIES},
         },
         "hardware": hardware(),
