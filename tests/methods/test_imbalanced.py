@@ -209,3 +209,10 @@ def test_ldam_weights_start_at_the_switch_and_patience_waits_for_it(encoder):
     assert early == last_plain != weighted
     assert model(batch).abs().max() <= 1 + 1e-6
     assert not stage.is_over([{"valid_macro_f1": 0.5, "valid_micro_f1": 0.5}] * 4)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_scl_learns_in_two_dimensions(encoder, seed):
+    data = toy.corpus(sizes=(60, 20))
+    model = toy.fitted("scl", encoder, data=data, seed=seed, dimensions=2, probe="mean")
+    assert model.score(*toy.corpus(sizes=(20, 20), seed=1)) >= 0.9

@@ -41,9 +41,9 @@ class ProbedMethod(FlatMethod):
 
     def __init__(self, settings: ProbedSettings, task: Task) -> None:
         super().__init__(settings, task)
-        width = settings.dimensions
+        width = max(settings.dimensions, settings.projection)  # A narrow layer can die whole.
         self.projection = nn.Sequential(
-            nn.Linear(width, width), nn.ReLU(), nn.Linear(width, settings.projection)
+            nn.Linear(settings.dimensions, width), nn.ReLU(), nn.Linear(width, settings.projection)
         )
 
     def fit_encoder(self, train: Examples, valid: Examples, trainer: Trainer) -> None:

@@ -15,6 +15,8 @@ from labelspace.training.stage import Schedule
 
 
 class FineTune(TokenMethod):
+    effort = 40
+
     class Settings(BackboneSettings):
         backbone: Literal["frozen", "table", "finetune"] = "finetune"
         calibrate: bool = True
