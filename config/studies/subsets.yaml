@@ -42,8 +42,11 @@ entries:
   elscl-l1: {method: elscl, settings: {distance: l1}}
   elscl-table: {method: elscl, settings: {backbone: table}}
   elscl-finetuned: {method: elscl, settings: {backbone: finetune, epochs: 2}, note: 2 epochs.}
-  elscl-2d: {method: elscl, settings: {dimensions: 2}}
-  hlscl-2d: {method: hlscl, settings: {dimensions: 2}}
+  elscl-2d: &plane
+    method: elscl
+    settings: {dimensions: 2, temperature: 0.2, lr: 0.0005}
+    note: temperature 0.2 and rate 0.0005, which keep the texts near enough to draw.
+  hlscl-2d: {<<: *plane, method: hlscl}
   scl-2d: {method: scl, settings: {dimensions: 2, probe: mean}}
   frozen-head:
     method: finetune

@@ -57,6 +57,7 @@ FIGURE_ENTRIES: dict[str, tuple[str, ...]] = {
 }
 
 FOOTNOTES = {
+    "lscl-w": "With two classes LSCL-W's loss equals ELSCL's, so a difference there is noise.",
     "bertgcn": "BertGCN's graph holds the training texts alone. The original also put the test "
     "texts in it.",
     "he-agcrcnn": "HE-AGCRCNN and HTrans are reconstructions, made without their authors' code.",

@@ -85,7 +85,7 @@ def texts_a_level(data: Data) -> Figure:
         )
         axes.bar_label(bars, fmt="{:,.0f}", fontsize=6.5)
     axes.set_xticks(
-        levels, [f"level {n}\n{len(nodes)} labels" for n, nodes in enumerate(data.tree.levels, 1)]
+        levels, [f"level {n}\nlabels: {len(nodes)}" for n, nodes in enumerate(data.tree.levels, 1)]
     )
     axes.set(ylabel="texts with a label at that level", title=data.name)
     axes.margins(y=0.1)

@@ -114,8 +114,23 @@ def _regions(
     axes.contourf(x, y, ranks, np.arange(len(anchors) + 1) - 0.5, colors=colours, alpha=0.13)
 
 
+def _close_up(axes: Axes, data: Data, run: Run) -> None:
+    """An inset round the anchors, if the texts lie so far out that the anchors would overlap."""
+    anchors = run.artifact("anchors")
+    centre, half = anchors.mean(0), 1.5 * np.ptp(anchors, axis=0).max()
+    if 0 < half < np.ptp(axes.get_xlim()) / 12:
+        (left, bottom), (right, top) = centre - half, centre + half
+        inset = axes.inset_axes((0.66, 0.66, 0.32, 0.32), xticks=[], yticks=[])
+        _regions(inset, data, anchors, centre - half, centre + half, False)
+        _scatter(inset, data, run.artifact("embeddings"))
+        _anchors(inset, data, anchors)
+        inset.set(xlim=(left, right), ylim=(bottom, top))
+        inset.spines[:].set_visible(True)
+        axes.indicate_inset_zoom(inset, edgecolor="black")
+
+
 def decision_regions(data: Data, euclidean: Run, hyperbolic: Run) -> Figure:
-    drawn = figure(8, 4.4)
+    drawn = figure(8, 4.8)
     plane, disk = drawn.subplots(1, 2)
     for axes, run in ((plane, euclidean), (disk, hyperbolic)):
         points, anchors = run.artifact("embeddings"), run.artifact("anchors")
@@ -130,6 +145,7 @@ def decision_regions(data: Data, euclidean: Run, hyperbolic: Run) -> Figure:
         _scatter(axes, data, points)
         _anchors(axes, data, anchors)
         axes.set_aspect("equal")
+    _close_up(plane, data, euclidean)
     plane.set(title="ELSCL in the plane", xlabel="dimension 1", ylabel="dimension 2")
     disk.add_patch(Circle((0, 0), 1, fill=False))
     disk.set_title("HLSCL in the Poincaré disk")
@@ -139,7 +155,7 @@ def decision_regions(data: Data, euclidean: Run, hyperbolic: Run) -> Figure:
 
 
 def class_weights(data: Data, run: Run) -> Figure:
-    tree, drawn = data.tree, figure(9, 4.2)
+    tree, drawn = data.tree, figure(10, 4.2)
     ids, gold = read_gold(data.folder, "valid", tree)
     predicted = read_labels(run.folder / "predictions.parquet", "valid", ids, tree)
     own = np.eye(len(tree), dtype=bool)
@@ -150,14 +166,14 @@ def class_weights(data: Data, run: Run) -> Figure:
         "Confusions on valid: each class's errors": (shares, "predicted class"),
     }
     for axes, (title, (values, across)) in zip(drawn.subplots(1, 2), panels.items(), strict=True):
-        image = axes.imshow(np.ma.masked_where(own, values), cmap="Blues", vmin=0, vmax=1)
+        image = axes.imshow(np.ma.masked_where(own, values), cmap="Blues")
         for row, column in np.argwhere(~own) if len(tree) <= 12 else ():
-            colour = "white" if values[row, column] > 0.55 else "black"
+            colour = "white" if image.norm(values[row, column]) > 0.6 else "black"
             axes.text(
                 column, row, f"{values[row, column]:.2f}", ha="center", va="center", color=colour
             )
         axes.set_xticks(range(len(tree)), tree.names, rotation=45, ha="right")
         axes.set_yticks(range(len(tree)), tree.names)
         axes.set(title=title, xlabel=across, ylabel="true class")
-    drawn.colorbar(image, ax=drawn.axes, shrink=0.8, label="share of the row")
+        drawn.colorbar(image, ax=axes, shrink=0.7, label="share of the row")
     return drawn

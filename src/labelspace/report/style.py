@@ -34,7 +34,7 @@ def figure(width: float, height: float) -> Figure:
 def save(drawn: Figure, folder: Path, name: str) -> None:
     for kind, undated in (("png", {}), ("pdf", {"CreationDate": None})):
         with atomic(folder / f"{name}.{kind}") as draft:
-            drawn.savefig(draft, dpi=200, metadata=undated)
+            drawn.savefig(draft, dpi=200, bbox_inches="tight", metadata=undated)
 
 
 def svg(drawn: Figure) -> bytes:
