@@ -1,12 +1,12 @@
 # From upstream's files, or the user's, to a prepared data set in results/STUDY/data/DATASET/.
 
 
+# Fetches whichever of a source's files are not in place, and writes a receipt for them.
 rule download:
     output:
         "results/{study}/sources/{source}/{number}.json",
     log:
         "logs/{study}/download/{source}/{number}.log",
-    """Fetches whichever of a source's files are not in place, and writes a receipt for them."""
     localrule: True
     conda:
         ENVIRONMENT

@@ -4,12 +4,12 @@
 # missing file, which Snakemake notices even with `.snakemake/` gone.
 
 
+# Writes down a job's settings, and removes the older ones.
 rule recipe:
     output:
         "results/{study}/recipes/{job}/{key}.json",
     log:
         "logs/{study}/recipes/{job}/{key}.log",
-    """Writes down a job's settings, and removes the older ones."""
     localrule: True
     conda:
         ENVIRONMENT
