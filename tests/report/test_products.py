@@ -25,7 +25,8 @@ def test_the_papers_table_has_its_groups_spread_and_published_figures(simulated)
     assert table.latex().count(r"\textbf") == 3
     rows = pd.read_csv(io.StringIO(table.csv()))
     assert list(rows)[:7] == ["dataset", "method", "metric", "mean", "std", "seeds", "published"]
-    row = rows.set_index(["method", "metric"], verify_integrity=True).loc["elscl", "macro_f1"]
+    assert not rows.duplicated(["method", "metric"]).any()
+    row = rows.set_index(["method", "metric"]).loc["elscl", "macro_f1"]
     assert row[["mean", "seeds", "published"]].tolist() == pytest.approx([ours.mean(), 2, 0.779])
 
 

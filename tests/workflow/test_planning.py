@@ -79,7 +79,7 @@ def test_a_dry_run_needs_no_slurm_and_a_real_one_says_to_drop_it(tmp_path):
         (tools / name).symlink_to(shutil.which(name))
     output = call(folder, *command, "-n", PATH=str(tools))
     assert len(project.planned(output)) > 150
-    assert re.search(r"\nrule embed:(\n .*)+gpu=1", output) and "\nlocalrule download:" in output
+    assert set(re.findall(r"rule (\w+):(?:\n .*)+gpu=1", output)) == {"embed", "train"}
     assert "Drop `--profile slurm`" in call(folder, *command, ok=False, PATH=str(tools))
     assert not (folder / "results").exists()
 
