@@ -106,8 +106,9 @@ blocks:
         settings: &bow {bow_size: 300, segments: 1, region: 3, dropout: 0.5}
         note: 300 features over regions of 3 words, dropout 0.5, and 30 more epochs of policy.
       hmcn:
-        settings: *bow
-        note: 300 features over regions of 3 words, and dropout 0.5.
+        settings: {<<: *bow, epochs: 32}
+        note: 300 features over regions of 3 words, dropout 0.5, and 32 epochs.
+      rnn: {settings: {epochs: 32}, note: 32 epochs.}
       hft: {settings: {batch_size: 64, select_on_loss: false}}
       htrans:
         settings:
