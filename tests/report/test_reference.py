@@ -1,0 +1,32 @@
+"""The committed records, and the docs that quote them."""
+
+import re
+
+import pytest
+
+from labelspace.files import read_json
+from project import ROOT
+
+REFERENCE = ROOT / "results/reference/subsets"
+PAGES = [ROOT / "README.md", ROOT / "config/README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def scores(text):
+    return set(re.findall(r"\| \**([-+]?\d+\.\d+[^|*]*?)\** (?=\|)", text))
+
+
+def test_the_results_page_shows_the_recorded_scores():
+    recorded = scores("".join(path.read_text() for path in REFERENCE.glob("tables/*.md")))
+    shown = scores((ROOT / "docs/results.md").read_text())
+    assert len(shown) > 100 and shown <= recorded
+
+
+def test_every_record_has_its_provenance():
+    records = [read_json(run / "run.json") for run in REFERENCE.glob("runs/*/*/seed-*")]
+    assert records and all(each["format"] == 1 and each["hardware"]["cpu"] for each in records)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", page.read_text())
+    assert [link for link in links if not (page.parent / link).exists()] == []
