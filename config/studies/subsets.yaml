@@ -147,6 +147,8 @@ tables:
   hcl-table3: [rcv1-sample, wos-sample, arxiv-sample]
   hcl-table4: [wos-sample]
   claims: [amazon2018, emotion, wos-sample, rcv1-sample, arxiv-sample]
+  general: &all [emotion, amazon2018, wos-sample, arxiv-sample, rcv1-sample]
+  general-claims: *all
 
 figures:
   lscl-figure1: amazon2018

@@ -21,6 +21,8 @@ TableName = Literal[
     "hcl-table3",
     "hcl-table4",
     "claims",
+    "general",
+    "general-claims",
 ]
 FigureName = Literal[
     "lscl-figure1",

@@ -51,6 +51,25 @@ def test_verdicts_are_computed(simulated):
     assert found["The majority class loses nothing"]["method"] == "elscl - scl"
 
 
+def test_the_entry_that_meets_the_controls_is_chosen_on_valid(simulated):
+    skills = {"tfidf-linear": 0.99, "frozen-head": 0.1, "tree-anchors": 0.5, "ensemble": 0.8}
+    results = simulated(BINARY, skills, seeds=1)
+
+    def verdicts():
+        records = products.table(results, "general-claims").records
+        return {row["claim"]: row["verdict"] for row in records}
+
+    assert verdicts() == {
+        "tree-anchors beats frozen-head": "holds",
+        "ensemble beats tfidf-linear": "reversed",
+    }
+    for run in results.entry("set", "tree-anchors").runs:
+        run.metrics["valid"]["macro_f1"] = 1.0
+    assert "tree-anchors beats tfidf-linear" in verdicts()
+    assert "ublished" not in products.table(results, "general").markdown()
+    assert "ublished" not in products.table(results, "general-claims").markdown()
+
+
 def test_a_record_of_older_code_is_marked_and_an_absent_one_was_not_run(simulated):
     results = simulated(BINARY, {"elscl": 0.7}, seeds=1)
     (plan,) = results.outline["entries"]

@@ -45,6 +45,15 @@ HCL_ABLATIONS = {
         "hcl-mtc-no-contrastive": "w/o contrastive loss",
     }
 }
+CONTROLS = ("tfidf-linear", "frozen-head", "finetune")
+GENERAL_GROUPS = {
+    group: {name: name for name in names}
+    for group, names in {
+        "Controls": CONTROLS,
+        "Frozen encoder": ("tree-anchors", "ensemble"),
+        "Fine-tuned encoder": ("tree-anchors-finetuned", "ensemble-finetuned"),
+    }.items()
+}
 
 FIGURE_ENTRIES: dict[str, tuple[str, ...]] = {
     "lscl-figure1": ("scl-2d", "elscl-2d"),

@@ -1,4 +1,4 @@
-"""Each claim of the two papers, as a margin with an interval and a computed verdict."""
+"""Each claim, the two papers' and our own, as a margin with an interval and a computed verdict."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -8,6 +8,7 @@ from scipy import sparse
 
 from labelspace.evaluation.intervals import HEADLINE, Interval, Resampler, interval
 from labelspace.evaluation.metrics import Counts, ratio
+from labelspace.report.catalogue import CONTROLS
 from labelspace.report.results import Data, Entry, Results, Run
 from labelspace.report.table import Table
 
@@ -64,7 +65,7 @@ def _agreement(run: Run) -> np.ndarray:
     return np.asarray(ratio(x @ y, np.linalg.norm(x, axis=1) * np.linalg.norm(y)))
 
 
-def _claims(results: Results, data: Data) -> Iterator[Claim]:
+def _papers_claims(results: Results, data: Data) -> Iterator[Claim]:
     entries = {entry.name: entry for entry in results.entries(data.name)}
     for ours, rivals in RIVALS.items():
         for rival, words in rivals.items():
@@ -103,14 +104,30 @@ def _claims(results: Results, data: Data) -> Iterator[Claim]:
         yield Claim("The gain lies in deep labels", "deep_less_top_f1", pair, values)
 
 
-def claims(results: Results, datasets: Sequence[str]) -> Table:
-    table = Table(
-        "The papers' claims",
-        ["Claim", "Measure", "Published margin", "Our margin", "95% interval", "Seeds", "Verdict"],
-    )
+def _our_claims(results: Results, data: Data) -> Iterator[Claim]:
+    entries = {entry.name: entry for entry in results.ranked(data.name)}
+    best = next((name for name in entries if name not in CONTROLS), None)
+    pairs = [("tree-anchors", "frozen-head"), (best, "tfidf-linear"), (best, "finetune")]
+    for ours, rival in pairs:
+        for metric, statistic in HEADLINE.items():
+            if ours in entries and rival in entries:
+                pair = (entries[ours], entries[rival])
+                yield Claim(f"{ours} beats {rival}", metric, pair, _of_counts(statistic))
+
+
+def _judged(
+    results: Results,
+    datasets: Sequence[str],
+    title: str,
+    claims: Callable[[Results, Data], Iterator[Claim]],
+    note: str,
+    published: bool,
+) -> Table:
+    margins = ["Published margin", "Our margin"] if published else ["Margin"]
+    table = Table(title, ["Claim", "Measure", *margins, "95% interval", "Seeds", "Verdict"])
     used: list[Entry] = []
     for data in map(results.data.__getitem__, datasets):
-        for claim in _claims(results, data):
+        for claim in claims(results, data):
             found, used = claim.margin(), [*used, *claim.entries]
             verdict = found.verdict if found else "not run"
             ours = (
@@ -127,7 +144,7 @@ def claims(results: Results, datasets: Sequence[str]) -> Table:
                 data.name,
                 claim.words,
                 claim.measure,
-                printed,
+                *[printed] * published,
                 *ours,
                 "/".join(map(str, seeds)),
                 verdict + "†" * older,
@@ -148,10 +165,23 @@ def claims(results: Results, datasets: Sequence[str]) -> Table:
         "Margins are in points (100 x the measure) on test, and a positive one is as claimed. A "
         "claim holds if its interval lies above 0, and is reversed if below. With one seed, the "
         "interval leaves out the noise of training.",
-        "The majority class is compared with the baseline that is best on it on valid. "
-        "recall_evenness is minus the gap between the two classes' recalls, in two dimensions. "
-        "correlation is between W and each class's shares of its test errors. deep_less_top_f1 "
-        "is the mean F1 below the top level less that at the top level.",
+        note,
         *results.notes(datasets, used),
     ]
     return table
+
+
+def claims(results: Results, datasets: Sequence[str]) -> Table:
+    note = (
+        "The majority class is compared with the baseline that is best on it on valid. "
+        "recall_evenness is minus the gap between the two classes' recalls, in two dimensions. "
+        "correlation is between W and each class's shares of its test errors. deep_less_top_f1 "
+        "is the mean F1 below the top level less that at the top level."
+    )
+    return _judged(results, datasets, "The papers' claims", _papers_claims, note, published=True)
+
+
+def general_claims(results: Results, datasets: Sequence[str]) -> Table:
+    title = "The general methods against their controls"
+    note = "The entry set against tfidf-linear and finetune is the best of the others on valid."
+    return _judged(results, datasets, title, _our_claims, note, published=False)

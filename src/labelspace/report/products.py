@@ -30,6 +30,10 @@ TABLES: dict[str, Callable[..., Table]] = {
         scores.by_dataset, title="HCL-MTC Table 4: the ablations", groups=catalogue.HCL_ABLATIONS
     ),
     "claims": claims.claims,
+    "general": partial(
+        scores.by_dataset, title="The general methods", groups=catalogue.GENERAL_GROUPS
+    ),
+    "general-claims": claims.general_claims,
 }
 
 

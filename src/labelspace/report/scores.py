@@ -110,7 +110,9 @@ def _comparison(
     footnotes = [
         note for name, note in catalogue.FOOTNOTES.items() if any(name == n for _, n in entries)
     ]
-    table.notes = [f"{READING} {PUBLISHED}", *results.notes(datasets, entries.values()), *footnotes]
+    published = any(each["published"] is not None for each in table.records)
+    reading = f"{READING} {PUBLISHED}" if published else READING
+    table.notes = [reading, *results.notes(datasets, entries.values()), *footnotes]
     return table
 
 
