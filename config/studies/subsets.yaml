@@ -55,7 +55,7 @@ entries:
   tree-anchors-finetuned: {method: tree-anchors, settings: {backbone: finetune}}
   ensemble-finetuned:
     method: ensemble
-    settings: {members: [tfidf-linear, tree-anchors, tree-anchors-finetuned]}
+    settings: {members: [tfidf-linear, tree-anchors, finetune, tree-anchors-finetuned]}
 
 blocks:
   - &flat
