@@ -59,6 +59,8 @@ def test_a_new_study_with_a_grid_and_an_ensemble(tmp_path, encoder):
     assert record["valid"]["macro_f1"] == max(each["macro_f1"] for each in choice["valid"])
     assert record["settings"]["space"] == ["euclidean", "lorentz"][choice["point"]]
     assert "[tickets/tree-anchors] reusing" in output
+    call(tmp_path, "labelspace", "run", "my study.yaml", "--", "my-study-record", "--cores", "1")
+    assert (tmp_path / "results/reference/my-study/tables/scores.md").exists()
     assert "best on valid of 2 grid points" in (results / "tables/scores.md").read_text()
     blend, test = (
         results / "runs/tickets/ensemble/seed-0",

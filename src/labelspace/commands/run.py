@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
 from subprocess import call
 
@@ -24,18 +25,22 @@ def _interpreter() -> str:
 
 
 def snakemake(target: str, arguments: Sequence[str]) -> list[str]:
-    """The command. `--profile slurm` means the shipped profile, unless there is one here."""
+    """The command. Targets at the start of `arguments` replace `target`.
+
+    `--profile slurm` means the shipped profile, unless there is one here.
+    """
+    named = list(takewhile(lambda each: not each.startswith("-"), arguments))
     given = [
         part
-        for each in arguments
+        for each in arguments[len(named) :]
         for part in (each.split("=", 1) if each.startswith("--profile=") else [each])
     ]
     for place, part in enumerate(given[1:], 1):
         if (given[place - 1], part) == ("--profile", "slurm"):
             given[place] = str(Path(part).absolute() if Path(part).exists() else PIPELINE / part)
     python = _interpreter() if "--profile" in given else sys.executable
-    start = [python, "-m", "snakemake", target, "--snakefile", str(PIPELINE / "Snakefile")]
-    return [*start, "--cores", "all", *given]
+    start = [python, "-m", "snakemake", *(named or [target])]
+    return [*start, "--snakefile", str(PIPELINE / "Snakefile"), "--cores", "all", *given]
 
 
 def run_study(study: str, arguments: Sequence[str]) -> int:
