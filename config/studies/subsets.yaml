@@ -53,6 +53,7 @@ entries:
     settings: {backbone: frozen, max_tokens: 256, epochs: 10}
     grid: {lr: [0.01, 0.03, 0.1]}
   tree-anchors-finetuned: {method: tree-anchors, settings: {backbone: finetune}}
+  ensemble-graph: {method: ensemble, settings: {members: [tfidf-linear, tree-anchors, hcl-mtc]}}
   ensemble-finetuned:
     method: ensemble
     settings: {members: [tfidf-linear, tree-anchors, finetune, tree-anchors-finetuned]}
@@ -133,6 +134,8 @@ blocks:
 
   - datasets: [emotion, amazon2018, wos-sample, rcv1-sample, arxiv-sample]
     methods: [tfidf-linear, frozen-head, tree-anchors, ensemble]
+  - datasets: [wos-sample, rcv1-sample, arxiv-sample]
+    methods: [ensemble-graph]
   - datasets: [emotion, amazon2018, wos-sample]
     methods: [finetune, tree-anchors-finetuned, ensemble-finetuned]
     defaults: {epochs: 3, max_tokens: 128}

@@ -50,7 +50,7 @@ GENERAL_GROUPS = {
     group: {name: name for name in names}
     for group, names in {
         "Controls": CONTROLS,
-        "Frozen encoder": ("tree-anchors", "ensemble"),
+        "Frozen encoder": ("tree-anchors", "ensemble", "ensemble-graph"),
         "Fine-tuned encoder": ("tree-anchors-finetuned", "ensemble-finetuned"),
     }.items()
 }

@@ -39,7 +39,7 @@ class TreeAnchors(TokenMethod):
 
         calibrate: bool = True
         max_tokens: int = Field(256, ge=3)
-        lr: PositiveFloat = 5e-4
+        lr: PositiveFloat = 2e-3
         epochs: PositiveInt = 5
         batch_size: PositiveInt = 32
         schedule: Schedule = "linear"
