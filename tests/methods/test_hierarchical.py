@@ -237,3 +237,10 @@ def test_a_model_too_large_is_refused_with_a_setting_that_fits(encoder, monkeypa
         graph.memory_needed(5000, int(str(refusal.value).split()[-1].strip("`.")), 300, False, 64)
         < 8e9
     )
+
+
+@pytest.mark.parametrize(("name", "options"), [("he-agcrcnn", {"centres": 4}), ("hmcn", {})])
+def test_a_batch_of_one_text_trains(encoder, name, options):
+    model, examples = toy.untrained(name, encoder, **options)
+    loss = model.train().loss(examples.batch(np.array([0]), model.device))
+    assert torch.isfinite(sum(loss.values()) if isinstance(loss, dict) else loss)

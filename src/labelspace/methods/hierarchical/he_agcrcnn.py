@@ -11,6 +11,7 @@ from labelspace.features.base import Spec
 from labelspace.features.word_graph import WordGraphSpec
 from labelspace.methods.base.task import Task
 from labelspace.methods.base.words import TREES, WordMethod, WordSettings
+from labelspace.nn.batch_norm import BatchNorm
 from labelspace.nn.capsules import Routing, squash
 from labelspace.nn.dropout import Dropout
 from labelspace.training.batches import Batch
@@ -88,7 +89,7 @@ class HEAGCRCNN(WordMethod):
         self.words = self.embedding(settings.dropout)
         self.first = RowLayer(self.words.width, settings.channels, settings.hidden)
         self.second = RowLayer(settings.hidden, 2 * settings.channels, settings.hidden)
-        self.centring = nn.BatchNorm1d(settings.hidden)  # The LSTM's maxima are nearly alike.
+        self.centring = BatchNorm(settings.hidden)  # The LSTM's maxima are nearly alike.
         self.dropout = Dropout(settings.dropout)
         self.primary = nn.Linear(settings.hidden, settings.capsules * 8)
         self.copies = settings.centres // 4 if settings.shared else 1
@@ -103,7 +104,7 @@ class HEAGCRCNN(WordMethod):
         blocks = blocks.masked_fill(ids == 0, -1)
         x = self.first(self.words(ids), blocks).unflatten(1, (-1, 2)).amax(2)
         x = self.second(x, blocks[:, ::2]).unflatten(1, (-1, 2)).amax((2, 3))
-        x = self.centring(x.float().mT).mT
+        x = self.centring(x.mT).mT
         primary = squash(self.primary(self.dropout(x)).view(len(x), self.copies, -1, 8))
         return self.routing(primary).norm(dim=-1)
 

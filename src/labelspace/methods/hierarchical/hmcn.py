@@ -9,20 +9,11 @@ from torch.nn import functional as F
 from labelspace.methods.base.bow import BowSettings
 from labelspace.methods.base.task import Task
 from labelspace.methods.base.words import TREES, WordMethod
+from labelspace.nn.batch_norm import BatchNorm
 from labelspace.nn.dropout import Dropout
 from labelspace.nn.tree import Edges
 from labelspace.training.batches import Batch
 from labelspace.training.stage import Loss
-
-
-class BatchNorm(nn.BatchNorm1d):
-    """A batch of one text has no spread of its own, so it takes the running figures."""
-
-    def forward(self, input: Tensor) -> Tensor:
-        learning = self.training and len(input) > 1
-        return F.batch_norm(
-            input.float(), self.running_mean, self.running_var, self.weight, self.bias, learning
-        )
 
 
 class HMCN(WordMethod):
