@@ -26,6 +26,12 @@ def test_every_record_has_its_provenance():
     assert records and all(each["format"] == 1 and each["hardware"]["cpu"] for each in records)
 
 
+def test_every_record_holds_the_metrics_of_its_own_run():
+    for run in REFERENCE.glob("runs/*/*/seed-*"):
+        scored = read_json(run / "metrics.json")["valid"]["macro_f1"]
+        assert scored == pytest.approx(read_json(run / "run.json")["valid"]["macro_f1"]), run
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", page.read_text())

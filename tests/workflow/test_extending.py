@@ -61,6 +61,10 @@ def test_a_new_study_with_a_grid_and_an_ensemble(tmp_path, encoder):
     assert "[tickets/tree-anchors] reusing" in output
     call(tmp_path, "labelspace", "run", "my study.yaml", "--", "my-study-record", "--cores", "1")
     assert (tmp_path / "results/reference/my-study/tables/scores.md").exists()
+    run = results / "runs/tickets/tfidf-linear/seed-0"
+    trained = (run / "predictions.parquet").relative_to(tmp_path)
+    call(tmp_path, "labelspace", "run", "my study.yaml", "--", trained, "--force")
+    assert (run / "predictions.parquet").exists() and not (run / "metrics.json").exists()
     assert "best on valid of 2 grid points" in (results / "tables/scores.md").read_text()
     blend, test = (
         results / "runs/tickets/ensemble/seed-0",

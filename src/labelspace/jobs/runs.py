@@ -173,6 +173,7 @@ def carry_out(run: Run, store: Path, folder: Path) -> None:
             remove(kept)
             (work / "draft").replace(kept)
         remove(work)
+    remove(folder / "metrics.json")  # It scored the predictions that are now replaced.
     for name in ("model", "artifacts"):
         link(kept / name, folder / name)
     for name in ("history.csv", "predictions.parquet"):

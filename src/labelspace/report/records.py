@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
-from labelspace.files import atomic, read_json
+from labelspace.files import atomic
 from labelspace.report.results import Results, Run
 
 MOST_ARTIFACT_BYTES = 20_000
@@ -32,6 +32,7 @@ def keep_records(results: Results, reference: Path) -> None:
         run for name in results.data for entry in results.entries(name) for run in entry.runs
     ):
         target = reference / "runs" / run.folder.relative_to(results.runs)
-        if not (target / "run.json").exists() or read_json(target / "run.json") != run.record:
+        kept = Run(target, run.data)
+        if not kept.record or (kept.record, kept.metrics) != (run.record, run.metrics):
             with atomic(target) as draft:
                 _copy(run, draft)
