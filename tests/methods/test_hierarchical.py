@@ -242,5 +242,5 @@ def test_a_model_too_large_is_refused_with_a_setting_that_fits(encoder, monkeypa
 @pytest.mark.parametrize(("name", "options"), [("he-agcrcnn", {"centres": 4}), ("hmcn", {})])
 def test_a_batch_of_one_text_trains(encoder, name, options):
     model, examples = toy.untrained(name, encoder, **options)
-    loss = model.train().loss(examples.batch(np.array([0]), model.device))
+    loss = model.train().loss(toy.batch_of(model, examples, [0]))
     assert torch.isfinite(sum(loss.values()) if isinstance(loss, dict) else loss)

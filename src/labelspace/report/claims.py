@@ -109,9 +109,9 @@ def _our_claims(results: Results, data: Data) -> Iterator[Claim]:
     best = next((name for name in entries if name not in CONTROLS), None)
     pairs = [("tree-anchors", "frozen-head"), (best, "tfidf-linear"), (best, "finetune")]
     for ours, rival in pairs:
-        for metric, statistic in HEADLINE.items():
-            if ours in entries and rival in entries:
-                pair = (entries[ours], entries[rival])
+        if ours in entries and rival in entries:
+            pair = (entries[ours], entries[rival])
+            for metric, statistic in HEADLINE.items():
                 yield Claim(f"{ours} beats {rival}", metric, pair, _of_counts(statistic))
 
 
