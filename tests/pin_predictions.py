@@ -34,7 +34,7 @@ def main(action, folder, *names):
     folder, changed = Path(folder), []
     encoder = folder / "encoder"
     if not encoder.exists():
-        toy.make_encoder(encoder)
+        toy.make_encoder(encoder, with_head=True)
     for name, kind in cases(names):
         model_folder, pinned = folder / f"{name}.{kind}", folder / f"{name}.{kind}.npy"
         texts = toy.corpus(kind, (5, 5, 5, 5), seed=1)[0]
