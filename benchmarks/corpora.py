@@ -22,6 +22,7 @@ class Sample(NamedTuple):
     name: str
     texts: list[str]
     labels: list[str]
+    encoder: str
 
 
 def made_up(
@@ -75,7 +76,7 @@ def sample(name: str, encoder_name: str) -> Sample:
     if table.exists():
         rows = pq.read_table(table)
         stored = rows.take(np.random.default_rng(0).permutation(len(rows))).to_pydict()
-        return Sample(name, stored["text"], [labels[0] for labels in stored["labels"]])
+        return Sample(name, stored["text"], [labels[0] for labels in stored["labels"]], encoder_name)
     from tokenizers import Tokenizer
 
     known = Tokenizer.from_file(
@@ -87,4 +88,5 @@ def sample(name: str, encoder_name: str) -> Sample:
         f"made-up texts like {name}",
         texts,
         [f"p{n % parents} > c{n}" if parents else f"c{n}" for n in classes],
+        encoder_name,
     )
