@@ -9,8 +9,8 @@ from torch.nn import functional as F
 import toy
 from benchmarks import plain
 from labelspace.nn.dropout import AttentionDropout, Dropout
-from labelspace.nn.onednn import OneDNNLinear
-from labelspace.nn.recurrent import BiGRU
+from labelspace.nn.encoders import Convolutions
+from labelspace.nn.recurrent import BiGRU, length_mask
 
 
 def gradients(loss, model):
@@ -59,13 +59,18 @@ def test_the_graph_layer_infers_as_it_trains(encoder, name):
         torch.testing.assert_close(model(batch), expected, atol=1e-4, rtol=1e-4)
 
 
-@torch.no_grad()
-def test_onednn_gives_the_same_linear_map(monkeypatch):
-    monkeypatch.setattr("labelspace.nn.onednn.made_by_amd", lambda: True)
-    layer, x = torch.nn.Linear(256, 256), torch.randn(4, 256, 32).mT
-    with OneDNNLinear():
-        found = layer(x)
-    torch.testing.assert_close(found, layer(x), atol=1e-4, rtol=1e-4)
+@given(st.lists(st.integers(1, 7), min_size=1, max_size=4), st.booleans())
+def test_the_sparse_gradient_of_max_pooling_equals_autograds(lengths, padded):
+    torch.manual_seed(0)
+    layer, lengths = Convolutions(3, 5, (1, 2, 3, 4), padded), torch.tensor(lengths)
+    x = torch.randn(len(lengths), max(lengths), 3) * length_mask(lengths, max(lengths))[..., None]
+    weights, found = torch.randn(len(lengths), layer.width), []
+    for layer.fast_path in (True, False):
+        pooled = layer(x.requires_grad_(), lengths)
+        found.append(
+            (pooled, *torch.autograd.grad((pooled * weights).sum(), [x, *layer.parameters()]))
+        )
+    torch.testing.assert_close(*found, atol=1e-5, rtol=1e-4)
 
 
 @pytest.mark.parametrize("bf16", [False, True])

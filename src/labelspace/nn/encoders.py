@@ -1,6 +1,7 @@
 """Layers that turn a padded batch of words into one vector per text, ignoring the padding."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -8,6 +9,7 @@ from torch.nn import functional as F
 
 from labelspace.nn.dropout import Dropout
 from labelspace.nn.fast_paths import FastPathModule
+from labelspace.nn.max_convolution import MaxConvolution, convolve, max_over_time
 from labelspace.nn.recurrent import BiGRU, Lookup, Vectors, length_mask
 
 
@@ -33,7 +35,7 @@ class WordEmbedding(FastPathModule):
         return self(ids)
 
 
-class Convolutions(nn.Module):
+class Convolutions(FastPathModule):
     """Parallel 1-d convolutions with ReLU. The input, B x T x D, must be zero at padding."""
 
     def __init__(
@@ -45,20 +47,24 @@ class Convolutions(nn.Module):
         self.margins = [region // 2 if padded else 0 for region in regions]
         self.layers = nn.ModuleList(nn.Conv1d(width, filters, region) for region in regions)
 
-    def _maps(self, x: Tensor, lengths: Tensor) -> list[tuple[Tensor, Tensor]]:
-        """Each region's B x T' x filters map before ReLU, and the mask of its real positions."""
+    def _inputs(
+        self, x: Tensor, lengths: Tensor
+    ) -> Iterator[tuple[Tensor, Tensor, Any, int, Tensor]]:
+        """For each region, the arguments of `convolve` and the mask of its real positions."""
         if x.shape[1] < max(self.regions):
             x = F.pad(x, (0, 0, 0, max(self.regions) - x.shape[1]))
-        image = x[:, None].permute(0, 3, 1, 2)  # Channels last, which needs no copy.
-        maps = []
         for layer, region, margin in zip(self.layers, self.regions, self.margins, strict=True):
             assert isinstance(layer, nn.Conv1d)
-            activations = F.conv2d(image, layer.weight[:, :, None], layer.bias, padding=(0, margin))
-            real = (lengths + 2 * margin - region + 1).clamp(min=1)
-            maps.append(
-                (activations[:, :, 0].mT, length_mask(real, activations.shape[-1])[..., None])
-            )
-        return maps
+            growth = 2 * margin - region + 1
+            real = length_mask((lengths + growth).clamp(min=1), x.shape[1] + growth)
+            yield x, layer.weight, layer.bias, margin, real[..., None]
+
+    def _maps(self, x: Tensor, lengths: Tensor) -> list[tuple[Tensor, Tensor]]:
+        """Each region's B x T' x filters map before ReLU, and the mask of its real positions."""
+        return [
+            (convolve(padded, weight, bias, margin), real)
+            for padded, weight, bias, margin, real in self._inputs(x, lengths)
+        ]
 
     def positions(self, x: Tensor, lengths: Tensor) -> Tensor:
         """The features before pooling, B x T x width."""
@@ -71,13 +77,10 @@ class Convolutions(nn.Module):
 
     def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
         """Each filter's largest activation, B x width."""
-        largest = []
-        for activations, real in self._maps(x, lengths):
-            padding_penalty = real.to(activations.dtype).log()  # 0, or minus infinity at padding.
-            add = torch.add if activations.requires_grad else Tensor.add_
-            kept = add(activations, padding_penalty)
-            image = kept[:, None].permute(0, 3, 1, 2)
-            largest.append(F.max_pool2d(image, (1, image.shape[-1])).flatten(1))
+        if self.fast_path and x.is_cpu:
+            largest = [MaxConvolution.apply(*each) for each in self._inputs(x, lengths)]
+        else:
+            largest = [max_over_time(*each)[0] for each in self._maps(x, lengths)]
         return torch.cat(largest, -1).relu()
 
 
