@@ -1,6 +1,5 @@
 """Heads that score a text by minus its distance to one learned point per class."""
 
-import geoopt
 import torch
 from torch import Tensor, nn
 
@@ -60,6 +59,8 @@ class LorentzAnchors(nn.Module):
     """
 
     def __init__(self, classes: int, dimensions: int) -> None:
+        import geoopt  # It takes half a second, which the other methods' jobs are spared.
+
         super().__init__()
         self.anchors = geoopt.ManifoldParameter(
             lorentz.exponential_map(0.01 * torch.randn(classes, dimensions)),
@@ -75,7 +76,9 @@ class LorentzAnchors(nn.Module):
         Args:
             lr: The learning rate.
         """
-        optimizer: torch.optim.Optimizer = geoopt.optim.RiemannianSGD([self.anchors], lr=lr)
+        from geoopt.optim import RiemannianSGD
+
+        optimizer: torch.optim.Optimizer = RiemannianSGD([self.anchors], lr=lr)
         optimizer.register_step_post_hook(lambda *_: self._cap_radius())
         return optimizer
 
