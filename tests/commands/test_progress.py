@@ -1,10 +1,12 @@
 """The progress display that stands in for Snakemake's output."""
 
+import logging
 import sys
 
 import pytest
 
-from labelspace.commands import progress, run
+from labelspace import InputError
+from labelspace.commands import progress, run, script
 
 OUTPUT = """Warning: this is costly.
 total        3
@@ -51,3 +53,16 @@ def test_only_warnings_and_errors_reach_the_screen(tmp_path, capsys):
 def test_a_refusal_to_start_is_shown(tmp_path, capsys, caplog):
     shown(tmp_path, capsys, "Directory cannot be locked.", progress.Estimate({}, 1))
     assert "cannot be locked" in caplog.text
+
+
+def test_a_jobs_warning_and_all_of_its_long_error_reach_the_screen(tmp_path, capsys):
+    with pytest.raises(SystemExit), script.plain_errors(script.JobFormatter("[toy/ce] ")):
+        logging.getLogger("labelspace").info("epoch 1\nof 2")
+        logging.getLogger("labelspace").warning("No text has the label a.")
+        raise InputError("The encoder cannot be opened.\nReplace the folder.")
+    output = capsys.readouterr().err + "Error in rule train:\n    jobid: 3"
+    assert shown(tmp_path, capsys, output, progress.Estimate({}, 1)).splitlines()[:3] == [
+        "[toy/ce] Warning: No text has the label a.",
+        "[toy/ce] Error: The encoder cannot be opened.",
+        "  Replace the folder.",
+    ]

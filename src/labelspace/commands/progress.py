@@ -12,6 +12,7 @@ from typing import IO, Any, Self
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
+from labelspace.commands.script import CONTINUATION
 from labelspace.study.layout import Layout
 
 SECONDS_PER_STEP = 3
@@ -122,6 +123,7 @@ def follow(file: IO[str], process: subprocess.Popen[Any], estimate: Estimate) ->
         disable=not console.is_terminal,
     )
     task, next_line, before_jobs, shown = display.add_task("", total=1), 0.0, [], set()
+    is_showing = False
     with display:
         for lines in new_lines(file, process):
             seconds = time.monotonic() - started
@@ -130,9 +132,13 @@ def follow(file: IO[str], process: subprocess.Popen[Any], estimate: Estimate) ->
                 before_jobs += [] if estimate.steps else [line]
                 failed = FAILED_JOB.match(line)
                 message = f"A job failed. Its log is {failed[1]}" if failed else line
-                if (failed or IMPORTANT.match(line)) and message not in shown:
+                is_new = bool(failed or IMPORTANT.match(line)) and message not in shown
+                if is_new or (is_showing and line.startswith(CONTINUATION)):
                     shown.add(message)
                     console.out(message, highlight=False)
+                    is_showing = not failed
+                else:
+                    is_showing = False
             display.update(
                 task, completed=estimate.share_done, description=estimate.describe(seconds)
             )
