@@ -56,7 +56,7 @@ def test_a_refusal_to_start_is_shown(tmp_path, capsys, caplog):
 
 
 def test_a_jobs_warning_and_all_of_its_long_error_reach_the_screen(tmp_path, capsys):
-    with pytest.raises(SystemExit), script.plain_errors(script.JobFormatter("[toy/ce] ")):
+    with pytest.raises(SystemExit), script.plain_errors(job="toy/ce"):
         logging.getLogger("labelspace").info("epoch 1\nof 2")
         logging.getLogger("labelspace").warning("No text has the label a.")
         raise InputError("The encoder cannot be opened.\nReplace the folder.")

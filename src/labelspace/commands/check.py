@@ -159,7 +159,7 @@ class Audit:
     def warn(self) -> None:
         """Log what may be wrong with the data."""
         for warning in self._warnings():
-            logging.getLogger("labelspace").warning("Warning: %s", warning)
+            logging.getLogger("labelspace").warning("%s", warning)
 
     def json(self) -> str:
         """The counts and the findings as one JSON object."""

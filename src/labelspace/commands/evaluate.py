@@ -159,7 +159,7 @@ def evaluate_model(model: Path, dataset: Dataset, out: Path | None, as_json: boo
             f"Labels that the model does not know ({len(unknown):,}): {preview(unknown, 20)}. "
             "Their texts count as errors."
         )
-        log.warning("Warning: %s", findings[0])
+        log.warning("%s", findings[0])
     table = _table(result)
     if as_json:
         print(json.dumps(result, indent=1))

@@ -105,13 +105,16 @@ def echo(file: IO[str], process: subprocess.Popen[Any]) -> None:
             print(line, file=sys.stderr)
 
 
-def follow(file: IO[str], process: subprocess.Popen[Any], estimate: Estimate) -> None:
+def follow(
+    file: IO[str], process: subprocess.Popen[Any], estimate: Estimate, hidden: tuple[str, ...] = ()
+) -> None:
     """Show Snakemake's progress, warnings and errors until it ends.
 
     Args:
         file: The log to which the process writes, open for reading.
         process: Snakemake.
         estimate: Judges how far it has come.
+        hidden: The beginnings of lines that are not shown.
     """
     console, started = Console(stderr=True), time.monotonic()
     display = Progress(
@@ -132,8 +135,10 @@ def follow(file: IO[str], process: subprocess.Popen[Any], estimate: Estimate) ->
                 before_jobs += [] if estimate.steps else [line]
                 failed = FAILED_JOB.match(line)
                 message = f"A job failed. Its log is {failed[1]}" if failed else line
-                is_new = bool(failed or IMPORTANT.match(line)) and message not in shown
-                if is_new or (is_showing and line.startswith(CONTINUATION)):
+                is_important = failed or (IMPORTANT.match(line) and not line.startswith(hidden))
+                if (is_important and message not in shown) or (
+                    is_showing and line.startswith(CONTINUATION)
+                ):
                     shown.add(message)
                     console.out(message, highlight=False)
                     is_showing = not failed

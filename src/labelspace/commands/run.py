@@ -162,12 +162,16 @@ def running(command: Sequence[str], **popen_options: Any) -> Iterator[subprocess
 
 @contextmanager
 def running_with_log(
-    command: Sequence[str], log_file: Path, estimate: progress.Estimate | None, **options: Any
+    command: Sequence[str],
+    log_file: Path,
+    estimate: progress.Estimate | None,
+    hidden: tuple[str, ...] = (),
+    **options: Any,
 ) -> Iterator[subprocess.Popen[Any]]:
     """Like `running`, with the output in a file. Leaving the block shows the progress to the end.
 
     Without an `estimate`, the whole output is shown. A file, unlike a pipe, lets Snakemake go on
-    writing while it stops after this process has been killed.
+    writing while it stops after this process has been killed. `hidden` is that of `follow`.
     """
     log_file.parent.mkdir(parents=True, exist_ok=True)
     with (
@@ -177,7 +181,7 @@ def running_with_log(
     ):
         yield process
         if estimate:
-            progress.follow(written, process, estimate)
+            progress.follow(written, process, estimate, hidden)
         else:
             progress.echo(written, process)
 

@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import typer
 
@@ -22,28 +23,34 @@ def collect_garbage_less_often() -> None:
     atexit.register(gc.freeze)
 
 
-class JobFormatter(logging.Formatter):
-    """Writes a job's messages so that the progress display can pick them out of Snakemake's log.
+class MessageFormatter(logging.Formatter):
+    """Writes messages so that the progress display can pick a job's out of Snakemake's log.
 
     A warning says that it is one, and a message's later lines are indented.
+
+    Args:
+        job: The name of a training job, which then heads each message.
+        step: The name of another step of the workflow, which then heads its warnings.
     """
 
-    def __init__(self, prefix: str) -> None:
+    def __init__(self, job: str = "", step: str = "") -> None:
         super().__init__()
-        self.prefix = prefix
+        self.job, self.step = job, step
 
     def format(self, record: logging.LogRecord) -> str:
-        message = super().format(record).replace("\n", "\n" + CONTINUATION)
+        message, name = super().format(record), self.job
         if record.levelno == logging.WARNING:
-            message = "Warning: " + message.removeprefix("Warning: ")
-        return self.prefix + message
+            message, name = f"Warning: {message}", self.job or self.step
+        if self.job or self.step:
+            message = message.replace("\n", "\n" + CONTINUATION)
+        return f"[{name}] {message}" if name else message
 
 
 @contextmanager
-def plain_errors(formatter: logging.Formatter | None = None) -> Iterator[None]:
+def plain_errors(job: str = "", step: str = "") -> Iterator[None]:
     """Send the library's log to standard error, and print a user's mistake without a traceback."""
     handler = logging.StreamHandler()
-    handler.setFormatter(formatter)
+    handler.setFormatter(MessageFormatter(job, step))
     log = logging.getLogger("labelspace")
     log.handlers, log.propagate = [handler], False
     log.setLevel(logging.INFO)
@@ -59,6 +66,5 @@ def run(main: Callable[..., None]) -> None:
     collect_garbage_less_often()
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
     app.command()(main)
-    job = os.environ.get("LABELSPACE_JOB")
-    with plain_errors(JobFormatter(f"[{job}] " if job else "")):
+    with plain_errors(os.environ.get("LABELSPACE_JOB", ""), step=Path(sys.argv[0]).stem):
         app()

@@ -134,7 +134,7 @@ def _unquoted_lists(cells: Collection[LabelCell], label_sep: str | None) -> dict
     if cut := [text for text in texts if "... " in text and parse_numbers(text.replace("...", ""))]:
         raise BadLabel("NumPy has shortened its list with `...`. Save it after tolist()", cut[0])
     if with_commas := [text for text in texts if "," in text]:
-        message = "Warning: %s is read as one label. If it is a list, add --label-sep ','."
+        message = "%s is read as one label. If it is a list, add --label-sep ','."
         log.warning(message, preview(with_commas, 1))
     return {}
 
@@ -151,7 +151,7 @@ def _are_indicator_rows(lists: Collection[tuple[Label, ...]]) -> bool:
         fractions = any(re.fullmatch(r"0\.\d*[1-9]\d*", str(item)) for item in items)
         if numeric and len(lengths) == 1 and min(lengths) > 1 and (with_repeats or fractions):
             log.warning(
-                "Warning: each number in lists such as %s is read as the name of a label. If they "
+                "Each number in lists such as %s is read as the name of a label. If they "
                 "are scores by position, turn them into zeros and ones.",
                 preview(map(list, with_repeats or lists), 1),
             )

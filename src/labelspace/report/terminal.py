@@ -1,6 +1,10 @@
 """A table on the terminal."""
 
+import shutil
+import textwrap
+
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.markup import escape
 from rich.table import Table as RichTable
@@ -8,14 +12,43 @@ from rich.text import Text
 
 from labelspace.report.table import Table
 
+WIDTH_WITHOUT_TERMINAL = 200
+COLUMN_GAP = 2
+
+
+def _row_groups(table: Table) -> dict[str, str]:
+    """The line that heads each group of rows, where it has one."""
+    return {group: f"[{group}]" for group in table.groups if group and len(table.groups) > 1}
+
+
+def _column_blocks(table: Table, width: int) -> list[list[int]]:
+    """Divide the columns into blocks that fit `width`. Each block repeats the title columns."""
+    rows = [[cell.text for cell in row] for group in table.groups.values() for row in group]
+    widths = [max(map(cell_len, column)) for column in zip(table.header, *rows, strict=True)]
+    widths[0] = max([widths[0], *map(cell_len, _row_groups(table).values())])
+    titles = list(range(table.title_columns))
+    blocks = [[*titles]]
+    for column in range(table.title_columns, len(widths)):
+        needed = 1 + sum(widths[each] + COLUMN_GAP for each in [*blocks[-1], column])
+        if needed > width and blocks[-1] != titles:
+            blocks.append([*titles])
+        blocks[-1].append(column)
+    return blocks
+
 
 def show(table: Table) -> None:
-    """Print a table and its notes."""
-    shown = RichTable(*map(escape, table.header), box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0))
-    for group, rows in table.groups.items():
-        if group and len(table.groups) > 1:
-            shown.add_row(Text(f"[{group}]", "italic"))
-        for row in rows:
-            shown.add_row(*(Text(cell.text, "bold" if cell.bold else "") for cell in row))
-    Console(width=200).print(shown)
-    print("\n".join(table.notes))
+    """Print a table and its notes. A table that is wider than the terminal is divided."""
+    width = shutil.get_terminal_size((WIDTH_WITHOUT_TERMINAL, 0)).columns
+    headings = _row_groups(table)
+    for columns in _column_blocks(table, width):
+        header = (escape(table.header[column]) for column in columns)
+        shown = RichTable(*header, box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0))
+        for group, rows in table.groups.items():
+            if group in headings:
+                shown.add_row(Text(headings[group], "italic"))
+            for row in rows:
+                cells = (row[column] for column in columns)
+                shown.add_row(*(Text(cell.text, "bold" if cell.bold else "") for cell in cells))
+        Console(width=width).print(shown)
+    for note in table.notes:
+        print(textwrap.fill(note, width, break_long_words=False, break_on_hyphens=False))

@@ -20,6 +20,8 @@ from labelspace.settings import read_yaml
 from labelspace.study.configuration import Config, load_config
 from labelspace.study.layout import Layout
 
+ALREADY_SHOWN = ("[parse] Warning", "[split] Warning")
+"""`compare` reads and splits the data before the workflow does, and warns of it then."""
 log = logging.getLogger("labelspace")
 
 
@@ -81,8 +83,10 @@ def run_workflow(
     # standard input, which its jobs inherit in turn.
     environment = os.environ | {"LABELSPACE_STUDY": str(folder.path / STUDY_FILE)}
     estimate = None if verbose else progress.Estimate.of(layout, folder.path, cores)
-    command, options = snakemake(STUDY, arguments), {"cwd": folder.path, "env": environment}
-    with running_with_log(command, folder.log, estimate, stdin=lock, **options) as process:
+    command = snakemake(STUDY, arguments)
+    with running_with_log(
+        command, folder.log, estimate, ALREADY_SHOWN, stdin=lock, cwd=folder.path, env=environment
+    ) as process:
         lock.write(str(process.pid))
         lock.flush()
     return process.returncode == 0
