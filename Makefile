@@ -5,7 +5,7 @@ WORKERS ?= 2
 PYTEST := $(BIN)/python -m pytest
 NEW_ENOUGH := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
 
-.PHONY: demo results test test-slurm test-install lint bench gpu setup
+.PHONY: demo results test test-quick test-slurm test-install lint bench bench-peers gpu setup
 
 demo: $(READY)
 	$(BIN)/labelspace run demo
@@ -16,6 +16,10 @@ results: $(READY)
 
 test: $(READY)
 	$(PYTEST) -n $(WORKERS)
+
+# Leaves out the tests that start the workflow or a browser, or that train many models.
+test-quick: $(READY)
+	$(PYTEST) -n $(WORKERS) -m "not (slow or slurm or network)"
 
 # Needs root, and the packages that tests/slurm/with-cluster lists.
 test-slurm: $(READY)
@@ -34,6 +38,12 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.speed
+
+# Installs SetFit and the transformers Trainer apart, and times them against `compare`.
+bench-peers: $(READY)
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python -m pip install --quiet -r envs/peers.txt
+	$(BIN)/python -m benchmarks.time_to_model
 
 gpu: $(READY)
 	PYTHON=$(BIN)/python benchmarks/gpu

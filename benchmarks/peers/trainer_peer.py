@@ -1,0 +1,50 @@
+"""The transformers Trainer at the settings of its guide to text classification.
+
+It runs in the peers' environment: python trainer_peer.py ENCODER TRAIN.csv TEST.csv FOLDER
+"""
+
+import sys
+from pathlib import Path
+
+import pandas as pd
+from transformers import (
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+    Trainer,
+    TrainingArguments,
+    set_seed,
+)
+
+
+def main(encoder: str, train_file: str, test_file: str, folder: str) -> None:
+    """Train and save a model, and write its answers to FOLDER/predictions.csv."""
+    train, test = pd.read_csv(train_file), pd.read_csv(test_file)
+    class_numbers, classes = pd.factorize(train["label"], sort=True)
+    tokenizer = AutoTokenizer.from_pretrained(encoder)
+    train_rows = [
+        {**tokenizer(text, truncation=True), "label": int(number)}
+        for text, number in zip(train["text"], class_numbers, strict=True)
+    ]
+    test_rows = [tokenizer(text, truncation=True) for text in test["text"]]
+
+    set_seed(0)
+    model = AutoModelForSequenceClassification.from_pretrained(encoder, num_labels=len(classes))
+    arguments = TrainingArguments(
+        folder,
+        learning_rate=2e-5,
+        per_device_train_batch_size=16,
+        per_device_eval_batch_size=16,
+        num_train_epochs=2,
+        weight_decay=0.01,
+        save_strategy="no",
+    )
+    trainer = Trainer(model, arguments, train_dataset=train_rows, processing_class=tokenizer)
+    trainer.train()
+    trainer.save_model(str(Path(folder, "model")))
+
+    answers = classes[trainer.predict(test_rows).predictions.argmax(1)]
+    pd.DataFrame({"prediction": answers}).to_csv(Path(folder, "predictions.csv"), index=False)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,163 @@
+"""Measures test accuracy against CPU time on banking77, for `compare`, SetFit and the Trainer.
+
+Run `make bench-peers`, once the `public` study has fetched banking77. The systems run one after
+the other on the same cores. Each starts from two CSV files, and ends with a saved model and an
+answer for every test text. A system that has finished is not run again.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+import pandas as pd
+import typer
+from matplotlib.figure import Figure
+
+from labelspace.commands.script import run
+from labelspace.files import read_json, write_json, write_text
+from labelspace.nn.devices import hardware
+from labelspace.report import style
+from labelspace.settings import read_yaml
+
+PEERS = Path(__file__).parent / "peers"
+TEXTS_PER_CLASS = 10
+FIRST_ROW = 2
+"""`compare` numbers a file's rows as a spreadsheet does, with the header as row 1."""
+FEW_SHOT, FULL = "banking77-10shot", "banking77"
+
+
+class System(NamedTuple):
+    """One run: `tool` is `compare` or a script in `peers/`, and `arguments` are its own."""
+
+    data: str
+    title: str
+    tool: str
+    arguments: tuple[str, ...] = ()
+
+
+SYSTEMS = {
+    "setfit": System(
+        FEW_SHOT,
+        "SetFit, 200 steps",
+        "setfit_peer.py",
+        ("sentence-transformers/paraphrase-mpnet-base-v2", "200"),
+    ),
+    "trainer": System(
+        FULL, "transformers Trainer", "trainer_peer.py", ("distilbert/distilbert-base-uncased",)
+    ),
+    "few-shot-default": System(FEW_SHOT, "compare", "compare"),
+    "full-default": System(FULL, "compare", "compare"),
+    "few-shot-quick": System(FEW_SHOT, "compare --minutes 3", "compare", ("--minutes", "3")),
+    "full-tfidf": System(
+        FULL, "compare --methods tfidf-linear", "compare", ("--methods", "tfidf-linear")
+    ),
+}
+
+
+def write_data(source: Path, folder: Path) -> None:
+    """Write the full training set, a seeded few-shot sample of it, and the test set."""
+    folder.mkdir(parents=True, exist_ok=True)
+    train, test = (
+        pd.read_csv(source / name).rename(columns={"category": "label"})
+        for name in ("train.csv", "test.csv")
+    )
+    few_shot = train.groupby("label").sample(TEXTS_PER_CLASS, random_state=0)
+    for name, rows in {FULL: train, FEW_SHOT: few_shot, "test": test}.items():
+        rows.to_csv(folder / f"{name}.csv", index=False)
+
+
+def command(system: System, data: Path, folder: Path, peer_python: Path) -> list[str]:
+    """The command that trains the system into `folder`."""
+    train, test = str(data / f"{system.data}.csv"), str(data / "test.csv")
+    if system.tool == "compare":
+        start = [sys.executable, "-m", "labelspace", "compare", train, "--test", test]
+        return [*start, "--out", str(folder), *system.arguments]
+    encoder, *others = system.arguments
+    return [str(peer_python), str(PEERS / system.tool), encoder, train, test, str(folder), *others]
+
+
+def measure(system: System, data: Path, folder: Path, peer_python: Path) -> dict[str, Any]:
+    """Run the system from nothing, and return the time of all its processes."""
+    shutil.rmtree(folder, ignore_errors=True)
+    before, started = os.times(), time.monotonic()
+    subprocess.run(command(system, data, folder, peer_python), check=True)
+    after, wall_seconds = os.times(), time.monotonic() - started
+    cpu_seconds = after.children_user - before.children_user
+    cpu_seconds += after.children_system - before.children_system
+    cores = len(os.sched_getaffinity(0))
+    return {"cpu_seconds": cpu_seconds, "wall_seconds": wall_seconds, "cores": cores}
+
+
+def _plain(texts: pd.Series) -> pd.Series:
+    return texts.str.lower().str.split().str.join(" ")
+
+
+def accuracy(system: System, data: Path, folder: Path) -> dict[str, float]:
+    """Score a system's answers. Test texts that also stand in its training file are left out."""
+    test, train = pd.read_csv(data / "test.csv"), pd.read_csv(data / f"{system.data}.csv")
+    if system.tool == "compare":
+        rows = pd.read_parquet(
+            folder / "results/compare/runs/data/final/seed-0/predictions.parquet"
+        )
+        rows = rows[rows["split"] == "test"]
+        positions = rows["id"].str.removeprefix("test-").astype(int) - FIRST_ROW
+        answers = rows["labels"].str[-1].set_axis(positions)
+    else:
+        answers = pd.read_csv(folder / "predictions.csv")["prediction"]
+    unseen = test[~_plain(test["text"]).isin(_plain(train["text"]))]
+    return {"accuracy": (answers[unseen.index] == unseen["label"]).mean(), "texts": len(unseen)}
+
+
+def models(system: System, folder: Path) -> dict[str, str]:
+    """The encoder that a system used, and the methods that `compare` chose."""
+    if system.tool != "compare":
+        return {"encoder": system.arguments[0], "methods": ""}
+    study = read_yaml(folder / "compare.yaml")
+    methods = study["blocks"][0]["methods"]
+    encoder = "" if methods == ["tfidf-linear"] else study["defaults"]["encoder"]
+    return {"encoder": encoder, "methods": " ".join(methods)}
+
+
+def plot(table: pd.DataFrame) -> Figure:
+    """Accuracy against CPU time, with one panel per training set."""
+    drawn = style.figure(2 * style.COLUMN_WIDTH, 2.6)
+    titles = {FEW_SHOT: f"{TEXTS_PER_CLASS} texts per class", FULL: "All training texts"}
+    for axes, (data, title) in zip(drawn.subplots(1, 2), titles.items(), strict=True):
+        for row in table[table["data"] == data].to_dict("records"):
+            point = (row["cpu_seconds"] / 60, 100 * row["accuracy"])
+            is_peer = not row["system"].startswith("compare")
+            axes.plot(*point, style.MARKERS[is_peer], color=style.colour(is_peer))
+            offset = {"xytext": (0, 6), "textcoords": "offset points"}
+            axes.annotate(row["system"], point, ha="center", fontsize=7, **offset)
+        axes.set(title=title, xlabel="CPU minutes", ylabel="Test accuracy (%)", xscale="log")
+        axes.set_xticks([1, 3, 10, 30, 100], ["1", "3", "10", "30", "100"])
+        axes.margins(x=0.3, y=0.2)
+    return drawn
+
+
+def main(
+    systems: Annotated[list[str] | None, typer.Argument()] = None,
+    peer_python: Path = Path(".venv-peers/bin/python"),
+    source: Path = Path("resources/banking77"),
+    out: Path = Path("results/benchmarks/time-to-model"),
+) -> None:
+    data, rows = out / "data", []
+    write_data(source, data)
+    for name in systems or SYSTEMS:
+        system, folder, times = SYSTEMS[name], out / name, out / f"{name}.json"
+        if not times.exists():
+            write_json(times, measure(system, data, folder, peer_python))
+        row = {"data": system.data, "system": system.title, **models(system, folder)}
+        rows.append(row | read_json(times) | accuracy(system, data, folder))
+    table = pd.DataFrame(rows).assign(cpu=hardware()["cpu"]).round(4)
+    write_text(out.with_suffix(".csv"), table.to_csv(index=False))
+    style.save(plot(table), out.parent, out.name)
+    print(table.to_string(index=False))
+
+
+if __name__ == "__main__":
+    run(main)
