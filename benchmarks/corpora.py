@@ -76,7 +76,9 @@ def sample(name: str, encoder_name: str) -> Sample:
     if table.exists():
         rows = pq.read_table(table)
         stored = rows.take(np.random.default_rng(0).permutation(len(rows))).to_pydict()
-        return Sample(name, stored["text"], [labels[0] for labels in stored["labels"]], encoder_name)
+        return Sample(
+            name, stored["text"], [labels[0] for labels in stored["labels"]], encoder_name
+        )
     from tokenizers import Tokenizer
 
     known = Tokenizer.from_file(
