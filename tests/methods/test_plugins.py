@@ -8,7 +8,7 @@ import toy
 from labelspace import InputError, load
 from labelspace.methods import plugins, registry
 from labelspace.study import fingerprint
-from project import call, code_blocks, write_yaml
+from project import code_blocks
 
 MODULE = code_blocks("docs/baselines.md", "python")[0]
 
@@ -81,9 +81,3 @@ def test_a_faulty_plugin_is_named(tmp_path, name, text, message):
     with pytest.raises(InputError, match=message) as caught:
         registry.methods()
     assert name in str(caught.value)
-
-
-def test_an_author_runs_the_contract_on_a_file(tmp_path):
-    (tmp_path / "max_pool.py").write_text(MODULE)
-    write_yaml(tmp_path / "config/config.yaml", {"plugins": ["max_pool.py"]})
-    assert "7 passed" in call(tmp_path, sys.executable, "-m", "labelspace.testing", "max-pool")

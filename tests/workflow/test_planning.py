@@ -5,6 +5,7 @@ import pytest
 
 import project
 from labelspace import InputError
+from labelspace.commands import rule_graph
 from labelspace.methods import registry
 from labelspace.study.configuration import load_config
 from labelspace.study.entries import PlannedEntry
@@ -136,3 +137,8 @@ def test_the_conda_environment_has_the_tested_pins():
         for name in ("labelspace.yaml", "constraints.txt")
     ]
     assert len(pins[0]) > 20 and pins[0] < pins[1]
+
+
+def test_the_docs_show_the_workflows_own_rule_graph():
+    (shown,) = project.code_blocks("docs/architecture.md", "mermaid")
+    assert shown == rule_graph.diagram(), "Run: python -m labelspace.commands.rule_graph PAGE"

@@ -21,6 +21,7 @@ def main(names: list[str]) -> None:
     add_own_plugins()
     os.environ[METHODS_VARIABLE] = ",".join(registry.method(name).name for name in names)
     options = ["-p", "no:cacheprovider", "-W", "ignore::pytest.PytestUnknownMarkWarning"]
+    options += ["-W", "ignore::pytest.PytestAssertRewriteWarning"]
     sys.exit(pytest.main([str(Path(__file__).with_name("test_contract.py")), "-q", *options]))
 
 

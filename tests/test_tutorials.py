@@ -1,0 +1,111 @@
+"""Runs the tutorials' own commands, on small made-up files in the public sets' layouts."""
+
+import json
+import re
+from contextlib import chdir
+
+import pytest
+
+import project
+import toy
+import upstream
+from labelspace import load
+from labelspace.data.corpus import Corpus
+from labelspace.files import read_json
+from labelspace.settings import PIPELINE, read_yaml
+from project import call, code_blocks, read_csv, write_csv
+
+pytestmark = pytest.mark.slow
+DEFAULT_ENCODER = "encoders/sentence-transformers--all-MiniLM-L6-v2"
+
+
+def replaced(text, old, new):
+    assert old in text
+    return text.replace(old, new)
+
+
+def link_encoder(resources, encoder):
+    """Put the tiny encoder in place, under the default one's name."""
+    (resources / "encoders").mkdir(parents=True)
+    (resources / DEFAULT_ENCODER).symlink_to(encoder)
+
+
+def numbered_rows(kind, sizes, seed):
+    texts, labels = toy.corpus(kind, sizes, seed=seed)
+    return [(f"{text} {seed}{n}", labels[n]) for n, text in enumerate(texts)]
+
+
+def test_the_practitioners_tutorial(tmp_path, encoder):
+    page, folder = "docs/tutorial-practitioner.md", tmp_path / "work"
+    download, check, compare, explain, precision, export = code_blocks(page, "sh")
+    for seed, (split, sizes) in enumerate([("train", (40, 24, 16, 12)), ("test", (9, 6, 5, 4))]):
+        rows = [(text, f"is_{label}") for text, label in numbered_rows("flat", sizes, seed)]
+        write_csv(tmp_path / f"host/banking77/{split}.csv", rows, ("text", "category"))
+    link_encoder(tmp_path / "cache", encoder)
+
+    def shell(commands):
+        return call(folder, "bash", "-ec", commands, LABELSPACE_CACHE=str(tmp_path / "cache"))
+
+    with upstream.serving(tmp_path / "host") as address:
+        sources = upstream.served_from(read_yaml(PIPELINE / "config/sources.yaml"), address)
+        project.write_yaml(folder / "config/config.yaml", {"sources": sources})
+        assert "text,category" in shell(download)
+    assert "92 rows used, 0 left out. 4 labels" in shell(check)
+
+    output = shell(f"{compare.strip()} --set tree-anchors.epochs=8 --set finetune.epochs=2")
+    assert "Running tfidf-linear, embedding-linear, tree-anchors," in output
+    assert "5-fold cross-validation" in output and "jobs done in" in output
+    assert "rule train" not in output and len(output.splitlines()) < 50
+    assert_the_comparison_is_consistent(folder / "comparison")
+
+    assert re.search(r"^Why was I charged twice\?,is_\w+,0\.\d+,", shell(explain), re.MULTILINE)
+    assert "A label needs a probability of" in shell(replaced(precision, "0.98", "0.9"))
+    (program,) = code_blocks(page, "python")
+    answer = json.loads(shell(replaced(export, "I forgot my PIN", "sour zest")).splitlines()[-1])
+    assert answer["prediction"] == "is_lemon"
+    with chdir(folder):
+        exec(program, variables := {})
+    assert variables["model"].predict(["nail anvil"]).tolist() == ["is_hammer"]
+
+
+def assert_the_comparison_is_consistent(out):
+    rows = [row for row in read_csv(out / "leaderboard.csv") if row["metric"] == "macro_f1"]
+    assert float(rows[0]["valid"]) == max(float(row["valid"]) for row in rows)
+    assert all(float(r["low"]) <= float(r["mean"]) <= float(r["high"]) for r in rows)
+    assert rows[0]["method"] == "final" and float(rows[0]["majority"]) < float(rows[0]["low"])
+    costs = ("training_seconds", "model_megabytes", "texts_per_second")
+    assert all(float(row[name]) >= 0 for row in rows for name in costs)
+    assert load(out).method == rows[1]["method"]
+
+    prepared = out / "results/compare/data/data"
+    sizes, model = (
+        read_json(prepared / "dataset.json")["sizes"],
+        read_json(out / "model/model.json"),
+    )
+    assert model["statistics"]["texts"] == sizes["train"] + sizes["valid"]
+    card = (out / "model/README.md").read_text()
+    assert "texts of train.csv" in card and f"| test | {sizes['test']} |" in card
+
+    test = Corpus.load(prepared, "test")
+    labels = [names[0] for names in test.taxonomy.decode(test.labels)]
+    file = write_csv(out.parent / "test.csv", zip(test.texts, labels, strict=True))
+    result = json.loads(call(out.parent, "labelspace", "evaluate", out, file, "--json"))
+    assert set(result["change"].values()) == {0}
+    assert result["intervals"]["macro_f1"][0] == pytest.approx(float(rows[0]["low"]))
+
+
+def test_the_researchers_tutorial(tmp_path, encoder):
+    page = "docs/tutorial-researcher.md"
+    contract, run, verdicts, change = code_blocks(page, "sh")
+    (module,), (study,) = code_blocks(page, "python"), code_blocks(page, "yaml")
+    (tmp_path / "attention_pool.py").write_text(module)
+    (tmp_path / "questions.yaml").write_text(replaced(study, "seeds: 3", "seeds: 1"))
+    upstream.benchmarks(tmp_path / "resources")
+    link_encoder(tmp_path / "resources", encoder)
+
+    assert "7 passed" in call(tmp_path, "bash", "-ec", contract)
+    leaderboard = call(tmp_path, "bash", "-ec", run)
+    assert all(name in leaderboard for name in ("attention-pool", "rcnn", "hcl-mtc"))
+    assert "| attention-pool beats hcl-mtc | macro_f1 |" in call(tmp_path, "bash", "-ec", verdicts)
+    assert "attention-pool & " in (tmp_path / "results/questions/tables/mine.tex").read_text()
+    assert re.search(r"^train +1$", call(tmp_path, "bash", "-ec", change), re.MULTILINE)
