@@ -25,6 +25,7 @@ from labelspace.settings import read_yaml
 
 PEERS = Path(__file__).parent / "peers"
 TEXTS_PER_CLASS = 10
+FINAL_RUN = "results/compare/runs/data/final/seed-0"
 FIRST_ROW = 2
 """`compare` numbers a file's rows as a spreadsheet does, with the header as row 1."""
 FEW_SHOT, FULL = "banking77-10shot", "banking77"
@@ -100,9 +101,7 @@ def accuracy(system: System, data: Path, folder: Path) -> dict[str, float]:
     """Score a system's answers. Test texts that also stand in its training file are left out."""
     test, train = pd.read_csv(data / "test.csv"), pd.read_csv(data / f"{system.data}.csv")
     if system.tool == "compare":
-        rows = pd.read_parquet(
-            folder / "results/compare/runs/data/final/seed-0/predictions.parquet"
-        )
+        rows = pd.read_parquet(folder / FINAL_RUN / "predictions.parquet")
         rows = rows[rows["split"] == "test"]
         positions = rows["id"].str.removeprefix("test-").astype(int) - FIRST_ROW
         answers = rows["labels"].str[-1].set_axis(positions)

@@ -78,10 +78,8 @@ def assert_the_comparison_is_consistent(out):
     assert load(out).method == rows[1]["method"]
 
     prepared = out / "results/compare/data/data"
-    sizes, model = (
-        read_json(prepared / "dataset.json")["sizes"],
-        read_json(out / "model/model.json"),
-    )
+    sizes = read_json(prepared / "dataset.json")["sizes"]
+    model = read_json(out / "model/model.json")
     assert model["statistics"]["texts"] == sizes["train"] + sizes["valid"]
     card = (out / "model/README.md").read_text()
     assert "texts of train.csv" in card and f"| test | {sizes['test']} |" in card
