@@ -17,7 +17,7 @@ results: $(READY)
 test: $(READY)
 	$(PYTEST) -n $(WORKERS)
 
-# Leaves out the tests that start the workflow or a browser, or that train many models.
+# Leaves out the tests that start the workflow or a browser, or that train every method.
 test-quick: $(READY)
 	$(PYTEST) -n $(WORKERS) -m "not (slow or slurm or network)"
 

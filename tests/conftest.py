@@ -3,6 +3,7 @@ import os
 import tempfile
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ["OMP_WAIT_POLICY"] = "passive"  # Jobs of parallel tests must not spin on shared cores.
 os.environ["HF_HUB_OFFLINE"] = "1"
 os.environ["HF_HUB_CACHE"] = tempfile.mkdtemp()  # No test sees the encoders that this user has.
 os.environ["no_proxy"] = "127.0.0.1"
@@ -15,6 +16,35 @@ import toy
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
+
+SLOW = (
+    "tests/test_tutorials.py",
+    "tests/commands/test_compare.py",
+    "tests/workflow/test_extending.py",
+    "tests/workflow/test_reruns.py",
+    "tests/workflow/test_survival.py",
+    "tests/workflow/test_planning.py",
+    "tests/workflow/test_fingerprint.py",
+    "tests/commands/test_compare_folder.py",
+    "tests/commands/test_export.py",
+    "tests/report/test_page.py",
+    "tests/report/test_reference.py::test_the_records_alone",
+    "src/labelspace/testing",
+)
+"""The tests that `make test-quick` leaves out, with the slowest single tests first."""
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Mark the slow tests, and start them first, so that no worker ends long after the others."""
+
+    def place(item):
+        return next((n for n, start in enumerate(SLOW) if item.nodeid.startswith(start)), len(SLOW))
+
+    items.sort(key=place)
+    for item in items:
+        if place(item) < len(SLOW):
+            item.add_marker("slow")
 
 
 def pytest_runtest_setup(item):

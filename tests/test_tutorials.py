@@ -15,7 +15,6 @@ from labelspace.files import read_json
 from labelspace.settings import PIPELINE, read_yaml
 from project import call, code_blocks, read_csv, write_csv
 
-pytestmark = pytest.mark.slow
 DEFAULT_ENCODER = "encoders/sentence-transformers--all-MiniLM-L6-v2"
 
 
