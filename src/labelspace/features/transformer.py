@@ -7,6 +7,7 @@ read, remote code is off, and the attention code is named explicitly, since a na
 
 import shutil
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from labelspace.features.pretrained import (
     model_class,
     open_pretrained,
 )
+from labelspace.nn.onednn import MIN_ROWS, OneDNNLinear
 
 TOKENS_PER_BATCH = 2048
 RESERVED_POSITIONS = 2
@@ -109,7 +111,8 @@ def token_states(network: Any, pieces: Sequence[np.ndarray], pooled: bool) -> li
         batch_count = min(len(rows), 1 + len(rows) * length // TOKENS_PER_BATCH)
         for batch in np.array_split(rows, batch_count):
             ids = torch.from_numpy(np.stack([pieces[row] for row in batch])).long()
-            with torch.autocast(network.device.type, enabled=False):
+            fast_layers = OneDNNLinear() if ids.numel() >= MIN_ROWS else nullcontext()
+            with fast_layers, torch.autocast(network.device.type, enabled=False):
                 hidden = network(input_ids=ids.to(network.device)).last_hidden_state
             hidden = hidden.mean(1, keepdim=True) if pooled else hidden
             states.update(zip(batch, hidden.half().cpu().numpy(), strict=True))

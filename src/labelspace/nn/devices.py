@@ -109,6 +109,11 @@ def require_usable_gpu() -> None:
         best_device()
 
 
+def made_by_amd() -> bool:
+    """Whether the processor is one of AMD's."""
+    return bool(torch.cpu.get_capabilities().get("sse4a"))  # No other maker has that extension.
+
+
 def has_bf16(device: torch.device) -> bool:
     """Whether bfloat16 multiplies faster than float32.
 
@@ -119,8 +124,7 @@ def has_bf16(device: torch.device) -> bool:
     capabilities = torch.cpu.get_capabilities()
     if capabilities.get("amx_bf16"):
         return True
-    made_by_amd = capabilities.get("sse4a")  # No other maker has that extension.
-    return bool(capabilities.get("avx512_bf16") and made_by_amd)
+    return bool(capabilities.get("avx512_bf16")) and made_by_amd()
 
 
 def keep_freed_memory() -> None:

@@ -1,6 +1,7 @@
 """The base class of the methods that are trained by gradient descent."""
 
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,6 +11,7 @@ from torch.optim import Optimizer
 
 from labelspace.methods.base.method import Method, TrainingSettings
 from labelspace.nn.fast_paths import set_fast_paths
+from labelspace.nn.onednn import OneDNNLinear
 from labelspace.training.batches import Batch, Examples, bucketed, cut
 from labelspace.training.stage import Loss, Stage
 from labelspace.training.trainer import Trainer
@@ -55,6 +57,11 @@ class NeuralMethod(Method[SettingsT]):
     def configure_layers(self) -> None:
         set_fast_paths(self, getattr(self.settings, "tuned", True))
 
+    def fast_inference(self) -> AbstractContextManager[Any]:
+        """A context in which float32 linear layers use the fastest library for this CPU."""
+        in_float32 = self.device.type == "cpu" and not torch.is_autocast_enabled("cpu")
+        return OneDNNLinear() if self.settings.tuned and in_float32 else nullcontext()
+
     @torch.no_grad()
     def apply_to(self, examples: Examples, function: Callable[[Batch], Tensor]) -> np.ndarray:
         """Run a function over all the texts, in batches of similar length, without gradients.
@@ -68,7 +75,8 @@ class NeuralMethod(Method[SettingsT]):
         """
         by_length = examples.lengths.argsort(kind="stable")
         batch_rows = cut(by_length, self.settings.test_batch_size)
-        outputs = [function(examples.batch(rows, self.device)).float() for rows in batch_rows]
+        with self.fast_inference():
+            outputs = [function(examples.batch(rows, self.device)).float() for rows in batch_rows]
         return np.asarray(torch.cat(outputs).cpu().numpy()[by_length.argsort()])
 
     def adam(self, parameters: Iterable[Any], **options: Any) -> Optimizer:

@@ -168,6 +168,7 @@ class HTrans(WordMethod[HTransSettings]):
     def score(self, network: LabelNetwork, ids: Tensor, lengths: Tensor) -> Tensor:
         """One network's N logits, by the fast path or else in ordinary batches."""
         if self.settings.tuned:
-            return network.score(ids, lengths)
+            with self.fast_inference():
+                return network.score(ids, lengths)
         size = self.settings.test_batch_size
         return torch.cat(list(map(network, ids.split(size), lengths.to(self.device).split(size))))

@@ -1,0 +1,42 @@
+"""Faster float32 linear layers for inference on a CPU."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch.nn import functional as F
+from torch.overrides import TorchFunctionMode
+
+from labelspace.nn.devices import made_by_amd
+
+MIN_PRODUCTS = 2**22
+MIN_ROWS = 64
+"""With fewer input vectors, rearranging the weights for oneDNN costs more than it saves."""
+
+
+class OneDNNLinear(TorchFunctionMode):
+    """Within this context, large linear layers go to oneDNN on AMD. Use it without gradients.
+
+    By default they go to MKL, which runs at half the speed on those processors.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.enabled = made_by_amd() and torch.backends.mkldnn.is_available()
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Sequence[Any] = (), kwargs: Any = None
+    ) -> Any:
+        if func is F.linear and self.enabled and not kwargs and _is_large_float32(*args[:2]):
+            return func(args[0].to_mkldnn(), *args[1:]).to_dense()
+        return func(*args, **kwargs or {})
+
+
+def _is_large_float32(x: torch.Tensor, weight: torch.Tensor) -> bool:
+    return (
+        x.is_cpu
+        and x.dtype == torch.float32
+        and x.numel() >= MIN_ROWS * x.shape[-1]
+        and x.numel() * len(weight) >= MIN_PRODUCTS
+        and not torch.is_autocast_enabled("cpu")
+    )
