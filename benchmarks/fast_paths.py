@@ -20,7 +20,6 @@ from labelspace.nn.devices import hardware
 from labelspace.nn.dropout import Dropout
 from labelspace.nn.encoders import Convolutions, WordEmbedding
 from labelspace.nn.recurrent import BiGRU
-from labelspace.nn.tree import Edges
 from labelspace.nn.tree_convolution import TreeConvolution
 
 
@@ -36,6 +35,7 @@ def off(*layers: type) -> dict[str, Any]:
 
 
 ALLOCATOR = {"allocator setting": {"allocator": False}}
+ONEDNN = {"oneDNN linear layer": {"onednn": False}}
 ABLATIONS = {
     "hcl-mtc-train": Ablation(
         CASES["hcl-mtc-train"]._replace(timed=128),
@@ -43,7 +43,6 @@ ABLATIONS = {
             "GRU": off(BiGRU),
             "dropout masks": off(Dropout),
             "sparse gradient of max pooling": off(Convolutions),
-            "recursive regulariser": off(Edges),
             **ALLOCATOR,
         },
     ),
@@ -53,7 +52,13 @@ ABLATIONS = {
             "GRU": off(BiGRU, WordEmbedding),
             "one projection per distinct word": off(WordEmbedding),
             "graph layer for prediction": off(TreeConvolution),
+            **ONEDNN,
         },
+    ),
+    "elscl-train": Ablation(CASES["elscl-train"]._replace(timed=256), ONEDNN),
+    "finetune-train": Ablation(
+        CASES["finetune-train"]._replace(timed=128),
+        {"dropout masks": off(Dropout, Backbone), "dropout masks in attention": off(Backbone)},
     ),
     "finetune-train-long": Ablation(
         CASES["finetune-train"]._replace(data="wos-sample", timed=16),

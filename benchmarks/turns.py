@@ -1,6 +1,7 @@
 """Times several ways of doing one case in turns, so that a busy machine slows them all alike."""
 
 import resource
+import sys
 import tempfile
 import warnings
 from collections.abc import Callable, Sequence
@@ -14,6 +15,7 @@ import numpy as np
 
 from benchmarks import corpora
 from benchmarks.workload import Timer, Workload
+from labelspace.nn import onednn
 from labelspace.nn.devices import keep_freed_memory
 
 _timers: list[Timer] = []
@@ -26,17 +28,21 @@ class Side(NamedTuple):
         prepare: Makes the function that is timed.
         plain_layers: Kinds of layer whose fast path is turned off.
         allocator: Whether the process keeps freed memory, as the workflow's jobs do.
+        onednn: Whether large linear layers may go to oneDNN.
     """
 
     prepare: Callable[[Workload], Timer]
     plain_layers: tuple[type, ...] = ()
     allocator: bool = True
+    onednn: bool = True
 
 
 def _set_up(side: Side, method: str, sample: corpora.Sample, count: int, folder: str) -> None:
     warnings.filterwarnings("ignore", ".*pin_memory")
     if side.allocator:
         keep_freed_memory()
+    if not side.onednn:
+        onednn.MIN_PRODUCTS = sys.maxsize
     workload = Workload(method, sample, count, Path(folder))
     for layer in workload.model.modules():
         if isinstance(layer, side.plain_layers):

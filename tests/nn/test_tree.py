@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from labelspace.nn import SampledTreeContrastiveLoss
-from labelspace.nn.tree import LONG_ROW, Edges, absolute_cosine
+from labelspace.nn.tree import Edges, absolute_cosine
 from labelspace.nn.tree_convolution import TreeConvolution
 
 PARENTS = torch.tensor([-1, -1, 0, 0, 1, 2])
@@ -54,9 +54,8 @@ def test_orthogonal_neighbours_pass_only_the_bias():
     torch.testing.assert_close(graph(v), v / 2 + 0.3)
 
 
-@pytest.mark.parametrize("width", [3, LONG_ROW])
-def test_the_recursive_penalty_and_its_gradient(width):
-    rows = torch.randn(6, width, dtype=torch.float64, requires_grad=True)
+def test_the_recursive_penalty_and_its_gradient():
+    rows = torch.randn(6, 3, dtype=torch.float64, requires_grad=True)
     found, expected = (
         Edges(PARENTS).penalty(rows),
         (rows[2:] - rows[PARENTS[2:]]).square().sum() / 2,

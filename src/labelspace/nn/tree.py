@@ -1,37 +1,11 @@
 """Edges and losses of a tree, given as each node's parent (-1 at the top, parents first)."""
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from labelspace.nn.fast_paths import FastPathModule
 
-LONG_ROW = 4096
-"""From this length on, a loop over edges that stays in the cache beats whole-matrix steps."""
-
-
-class _Penalty(torch.autograd.Function):
-    """w . L w / 2 for the tree's Laplacian L. Its gradient, L w, is made on the way."""
-
-    @staticmethod
-    def forward(ctx: Any, rows: Tensor, child: Tensor, parent: Tensor) -> Tensor:
-        gradient, total = torch.zeros_like(rows), rows.new_zeros(())
-        for below, above in zip(child.tolist(), parent.tolist(), strict=True):
-            # Parents come first, so nothing has been added to a child's row yet.
-            gap = torch.sub(rows[below], rows[above], out=gradient[below])
-            total += gap @ gap
-            gradient[above] -= gap
-        ctx.save_for_backward(gradient)
-        return total / 2
-
-    @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
-        return ctx.saved_tensors[0] * gradients[0], None, None
-
-
-class Edges(FastPathModule):
+class Edges(nn.Module):
     """The tree's edges as two index lists. The root is not a node, so it has none."""
 
     child: Tensor
@@ -49,9 +23,6 @@ class Edges(FastPathModule):
 
     def penalty(self, rows: Tensor) -> Tensor:
         """The recursive regulariser: half the squared distance of child and parent, summed."""
-        if self.fast_path and rows.is_cpu and rows.shape[1] >= LONG_ROW:
-            with torch.autocast("cpu", enabled=False):
-                return _Penalty.apply(rows, self.child, self.parent)
         child, parent = self(rows)
         return F.mse_loss(child, parent, reduction="sum") / 2
 
