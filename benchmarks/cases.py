@@ -10,16 +10,18 @@ from labelspace.training.batches import Examples
 from labelspace.training.trainer import Trainer
 
 
-def _epoch(workload: Workload, examples: Examples) -> Callable[[], None]:
-    model, trainer = workload.model, Trainer(0, workload.device)
+def _epoch(
+    workload: Workload, examples: Examples, mixed_precision: bool = True
+) -> Callable[[], None]:
+    model, trainer = workload.model, Trainer(0, workload.device, mixed_precision)
     fixed = {"validate": None, "epochs": 1, "schedule": "constant"}
     stage = model.stage(examples, examples, **fixed)
     return lambda: trainer.run(stage)
 
 
-def training(workload: Workload) -> Timer:
+def training(workload: Workload, mixed_precision: bool = True) -> Timer:
     """One epoch of the shared trainer."""
-    epoch = _epoch(workload, workload.examples())
+    epoch = _epoch(workload, workload.examples(), mixed_precision)
     return lambda: seconds(epoch)
 
 

@@ -4,6 +4,7 @@ A case is timed with everything on, and with one path off. A path has to make so
 10% faster, or else its code is not worth keeping.
 """
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -12,7 +13,7 @@ import pandas as pd
 import typer
 
 from benchmarks import corpora
-from benchmarks.cases import CASES, Case
+from benchmarks.cases import CASES, Case, training
 from benchmarks.turns import Side, time_in_turns
 from labelspace.files import write_text
 from labelspace.methods.base.tokens import Backbone
@@ -46,6 +47,10 @@ ABLATIONS = {
             **ALLOCATOR,
         },
     ),
+    "hcl-mtc-train-float32": Ablation(
+        CASES["hcl-mtc-train"]._replace(timed=128, ours=partial(training, mixed_precision=False)),
+        {"sparse gradient of max pooling": off(Convolutions)},
+    ),
     "hcl-mtc-predict": Ablation(
         CASES["hcl-mtc-predict"]._replace(timed=512),
         {
@@ -58,7 +63,7 @@ ABLATIONS = {
     "elscl-train": Ablation(CASES["elscl-train"]._replace(timed=256), ONEDNN),
     "finetune-train": Ablation(
         CASES["finetune-train"]._replace(timed=128),
-        {"dropout masks": off(Dropout, Backbone), "dropout masks in attention": off(Backbone)},
+        {"dropout masks": off(Dropout, Backbone)},
     ),
     "finetune-train-long": Ablation(
         CASES["finetune-train"]._replace(data="wos-sample", timed=16),
@@ -81,7 +86,7 @@ def measure(name: str, encoder: str, rounds: int) -> pd.DataFrame:
 
 def main(
     cases: Annotated[list[str] | None, typer.Argument()] = None,
-    rounds: int = 15,
+    rounds: int = 21,
     out: Path = Path("results/benchmarks/fast-paths.csv"),
 ) -> None:
     encoder = corpora.encoder()

@@ -40,7 +40,7 @@ def measure(name: str, encoder: str, rounds: int) -> dict[str, Any]:
 
 def main(
     cases: Annotated[list[str] | None, typer.Argument()] = None,
-    rounds: int = 3,
+    rounds: int = 5,
     out: Path = Path("results/benchmarks/speed.csv"),
 ) -> None:
     encoder, rows = corpora.encoder(), []
