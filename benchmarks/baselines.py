@@ -86,7 +86,7 @@ def elscl_training(workload: Workload) -> Timer:
     @torch.no_grad()
     def encode() -> list[Tensor]:
         ids = tokenizer(workload.texts, truncation=True, max_length=limit)["input_ids"]
-        states = {}
+        states: dict[int, Tensor] = {}
         for rows in cut(np.argsort([len(each) for each in ids]), TEXTS_PER_ENCODER_BATCH):
             inputs = tokenizer.pad({"input_ids": [ids[row] for row in rows]}, return_tensors="pt")
             hidden = network(**inputs.to(device)).last_hidden_state

@@ -5,7 +5,9 @@ It runs in the peers' environment: python trainer_peer.py ENCODER TRAIN.csv TEST
 
 import sys
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 from transformers import (
     AutoModelForSequenceClassification,
@@ -25,7 +27,7 @@ def main(encoder: str, train_file: str, test_file: str, folder: str) -> None:
         {**tokenizer(text, truncation=True), "label": int(number)}
         for text, number in zip(train["text"], class_numbers, strict=True)
     ]
-    test_rows = [tokenizer(text, truncation=True) for text in test["text"]]
+    test_rows: Any = [tokenizer(text, truncation=True) for text in test["text"]]
 
     set_seed(0)
     model = AutoModelForSequenceClassification.from_pretrained(encoder, num_labels=len(classes))
@@ -42,7 +44,7 @@ def main(encoder: str, train_file: str, test_file: str, folder: str) -> None:
     trainer.train()
     trainer.save_model(str(Path(folder, "model")))
 
-    answers = classes[trainer.predict(test_rows).predictions.argmax(1)]
+    answers = classes[np.argmax(trainer.predict(test_rows).predictions, axis=1)]
     pd.DataFrame({"prediction": answers}).to_csv(Path(folder, "predictions.csv"), index=False)
 
 
