@@ -29,6 +29,7 @@ FINAL_RUN = "results/compare/runs/data/final/seed-0"
 FIRST_ROW = 2
 """`compare` numbers a file's rows as a spreadsheet does, with the header as row 1."""
 FEW_SHOT, FULL = "banking77-10shot", "banking77"
+MINUTE_TICKS = (0.1, 0.3, 1, 3, 10, 30, 100)
 
 
 class System(NamedTuple):
@@ -53,6 +54,7 @@ SYSTEMS = {
     "few-shot-default": System(FEW_SHOT, "compare", "compare"),
     "full-default": System(FULL, "compare", "compare"),
     "few-shot-quick": System(FEW_SHOT, "compare --minutes 3", "compare", ("--minutes", "3")),
+    "few-shot-quickest": System(FEW_SHOT, "compare --minutes 2", "compare", ("--minutes", "2")),
     "full-tfidf": System(
         FULL, "compare --methods tfidf-linear", "compare", ("--methods", "tfidf-linear")
     ),
@@ -131,10 +133,13 @@ def plot(table: pd.DataFrame) -> Figure:
             is_peer = not row["system"].startswith("compare")
             axes.plot(*point, style.MARKERS[is_peer], color=style.colour(is_peer))
             offset = {"xytext": (0, 6), "textcoords": "offset points"}
-            axes.annotate(row["system"], point, ha="center", fontsize=7, **offset)
+            label = row["system"].replace(" --", "\n--")
+            axes.annotate(label, point, ha="center", fontsize=7, **offset)
         axes.set(title=title, xlabel="CPU minutes", ylabel="Test accuracy (%)", xscale="log")
-        axes.set_xticks([1, 3, 10, 30, 100], ["1", "3", "10", "30", "100"])
-        axes.margins(x=0.3, y=0.2)
+        axes.set_xlim(MINUTE_TICKS[0], 3 * table["cpu_seconds"].max() / 60)
+        axes.set_xticks(MINUTE_TICKS, [f"{minutes:g}" for minutes in MINUTE_TICKS])
+        axes.minorticks_off()
+        axes.margins(y=0.2)
     return drawn
 
 
