@@ -57,6 +57,12 @@ def own_cache(tmp_path_factory):
     os.environ["LABELSPACE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def fixed_terminal_width():
+    """Output wraps at the same places in any terminal, and in parallel workers, which get 80."""
+    os.environ["COLUMNS"] = "200"
+
+
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)
