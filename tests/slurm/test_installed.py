@@ -35,9 +35,9 @@ def test_an_installed_copy_runs_the_demo_from_a_folder_with_a_space(tmp_path, so
         ROOT / "envs/constraints.txt",
         package,
     )
-    output = call(
-        folder, folder / "my env/bin/labelspace", "run", "demo", "--", *options, HF_HUB_OFFLINE="0"
-    )
+    command = [folder / "my env/bin/labelspace", "run", "demo", "--", *options]
+    # The test cluster's GPUs are only declared, so its jobs must compute on the CPU.
+    output = call(folder, *command, HF_HUB_OFFLINE="0", LABELSPACE_DEVICE="cpu")
     assert "results/demo/report.html" in output
     log = (folder / "logs/demo/snakemake.log").read_text()
     assert ("SLURM jobid" in log) == bool(options)
