@@ -1,7 +1,6 @@
 """Times several ways of doing one case in turns, so that a busy machine slows them all alike."""
 
 import resource
-import sys
 import tempfile
 import warnings
 from collections.abc import Callable, Sequence
@@ -42,7 +41,7 @@ def _set_up(side: Side, method: str, sample: corpora.Sample, count: int, folder:
     if side.allocator:
         keep_freed_memory()
     if not side.onednn:
-        onednn.MIN_PRODUCTS = sys.maxsize
+        onednn.ENABLED = False
     workload = Workload(method, sample, count, Path(folder))
     for layer in workload.model.modules():
         if isinstance(layer, side.plain_layers):

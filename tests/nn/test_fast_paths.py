@@ -8,6 +8,7 @@ from torch.nn import functional as F
 
 import toy
 from benchmarks import plain
+from labelspace.nn import onednn
 from labelspace.nn.dropout import AttentionDropout, Dropout
 from labelspace.nn.encoders import Convolutions
 from labelspace.nn.recurrent import BiGRU, length_mask
@@ -104,3 +105,15 @@ def test_elscl_equals_the_plain_equations(encoder):
     torch.testing.assert_close(
         gradients(ours.mean(), model), gradients(theirs.mean(), model), atol=1e-5, rtol=1e-3
     )
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
+@pytest.mark.parametrize("enabled", [True, False])
+@torch.no_grad()
+def test_large_linear_layers_go_to_onednn_only_where_it_is_enabled(monkeypatch, enabled):
+    monkeypatch.setattr(onednn, "ENABLED", enabled)
+    layer, x = torch.nn.Linear(256, 256), torch.randn(4, 32, 256)
+    with torch.profiler.profile() as profile, onednn.onednn_linear(True):
+        found = layer(x)
+    assert any("mkldnn_linear" in event.name for event in profile.events()) == enabled
+    torch.testing.assert_close(found, layer(x), atol=1e-5, rtol=1e-4)

@@ -7,7 +7,6 @@ read, remote code is off, and the attention code is named explicitly, since a na
 
 import shutil
 from collections.abc import Sequence
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +21,7 @@ from labelspace.features.pretrained import (
     model_class,
     open_pretrained,
 )
-from labelspace.nn.onednn import MIN_ROWS, OneDNNLinear
+from labelspace.nn.onednn import MIN_ROWS, onednn_linear
 
 TOKENS_PER_BATCH = 2048
 RESERVED_POSITIONS = 2
@@ -111,7 +110,7 @@ def token_states(network: Any, pieces: Sequence[np.ndarray], pooled: bool) -> li
         batch_count = min(len(rows), 1 + len(rows) * length // TOKENS_PER_BATCH)
         for batch in np.array_split(rows, batch_count):
             ids = torch.from_numpy(np.stack([pieces[row] for row in batch])).long()
-            fast_layers = OneDNNLinear() if ids.numel() >= MIN_ROWS else nullcontext()
+            fast_layers = onednn_linear(ids.numel() >= MIN_ROWS)
             with fast_layers, torch.autocast(network.device.type, enabled=False):
                 hidden = network(input_ids=ids.to(network.device)).last_hidden_state
             hidden = hidden.mean(1, keepdim=True) if pooled else hidden

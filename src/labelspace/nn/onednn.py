@@ -1,6 +1,7 @@
 """Faster float32 linear layers for inference on a CPU."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import torch
@@ -9,25 +10,28 @@ from torch.overrides import TorchFunctionMode
 
 from labelspace.nn.devices import made_by_amd
 
+ENABLED = made_by_amd() and torch.backends.mkldnn.is_available()
+"""By default linear layers go to MKL, which runs at half the speed on AMD's processors."""
 MIN_PRODUCTS = 2**22
 MIN_ROWS = 64
 """With fewer input vectors, rearranging the weights for oneDNN costs more than it saves."""
 
 
-class OneDNNLinear(TorchFunctionMode):
-    """Within this context, large linear layers go to oneDNN on AMD. Use it without gradients.
+def onednn_linear(wanted: bool) -> AbstractContextManager[Any]:
+    """`OneDNNLinear` if it is wanted and helps on this processor, or else an empty context.
 
-    By default they go to MKL, which runs at half the speed on those processors.
+    Entering it for nothing would slow every PyTorch call a little.
     """
+    return OneDNNLinear() if wanted and ENABLED else nullcontext()
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.enabled = made_by_amd() and torch.backends.mkldnn.is_available()
+
+class OneDNNLinear(TorchFunctionMode):
+    """Within this context, large linear layers go to oneDNN. Use it without gradients."""
 
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: Sequence[Any] = (), kwargs: Any = None
     ) -> Any:
-        if func is F.linear and self.enabled and not kwargs and _is_large_float32(*args[:2]):
+        if func is F.linear and not kwargs and _is_large_float32(*args[:2]):
             return func(args[0].to_mkldnn(), *args[1:]).to_dense()
         return func(*args, **kwargs or {})
 

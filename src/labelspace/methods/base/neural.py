@@ -1,7 +1,7 @@
 """The base class of the methods that are trained by gradient descent."""
 
 from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,7 +11,7 @@ from torch.optim import Optimizer
 
 from labelspace.methods.base.method import Method, TrainingSettings
 from labelspace.nn.fast_paths import set_fast_paths
-from labelspace.nn.onednn import OneDNNLinear
+from labelspace.nn.onednn import onednn_linear
 from labelspace.training.batches import Batch, Examples, bucketed, cut
 from labelspace.training.stage import Loss, Stage
 from labelspace.training.trainer import Trainer
@@ -60,7 +60,7 @@ class NeuralMethod(Method[SettingsT]):
     def fast_inference(self) -> AbstractContextManager[Any]:
         """A context in which float32 linear layers use the fastest library for this CPU."""
         in_float32 = self.device.type == "cpu" and not torch.is_autocast_enabled("cpu")
-        return OneDNNLinear() if self.settings.tuned and in_float32 else nullcontext()
+        return onednn_linear(self.settings.tuned and in_float32)
 
     @torch.no_grad()
     def apply_to(self, examples: Examples, function: Callable[[Batch], Tensor]) -> np.ndarray:
