@@ -16,9 +16,9 @@ import typer
 from labelspace.evaluation.judge import evaluate
 from labelspace.files import write_text
 from labelspace.model.runs import Run, train_run
-from labelspace.nn.devices import hardware, keep_freed_memory
 from labelspace.study.configuration import load_config
 from labelspace.study.planning import Plan
+from labelspace.training.devices import hardware, keep_freed_memory
 
 CASES: dict[tuple[str, str], dict[str, Any]] = {
     ("emotion", "elscl"): {},

@@ -15,9 +15,9 @@ from torch.nn.utils.rnn import pad_sequence
 
 from benchmarks import corpora, plain
 from benchmarks.workload import Timer, Workload, seconds
-from labelspace.data.resources import Need
-from labelspace.nn.devices import has_bf16
+from labelspace.datasets.resources import Need
 from labelspace.training.batches import bucketed, cut
+from labelspace.training.devices import has_bf16
 
 ELSCL_EPOCHS = 10
 TEXTS_PER_ENCODER_BATCH = 64

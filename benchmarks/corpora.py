@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.parquet as pq
 
-from labelspace.data.download import fetch
-from labelspace.data.resources import Need, Resources
-from labelspace.data.sources import source_of
+from labelspace.datasets.download import fetch
+from labelspace.datasets.resources import Need, Resources
+from labelspace.datasets.sources import source_of
 from labelspace.errors import InputError
 from labelspace.methods.base.method import DEFAULT_ENCODER
 

@@ -17,11 +17,11 @@ from benchmarks.cases import CASES, Case, training
 from benchmarks.turns import Side, time_in_turns
 from labelspace.files import write_text
 from labelspace.methods.base.tokens import Backbone
-from labelspace.nn.devices import hardware
 from labelspace.nn.dropout import Dropout
 from labelspace.nn.encoders import Convolutions, WordEmbedding
 from labelspace.nn.recurrent import BiGRU
 from labelspace.nn.tree_convolution import TreeConvolution
+from labelspace.training.devices import hardware
 
 
 class Ablation(NamedTuple):

@@ -11,7 +11,7 @@ from benchmarks import corpora
 from benchmarks.cases import CASES
 from benchmarks.turns import Side, time_in_turns
 from labelspace.files import write_text
-from labelspace.nn.devices import hardware
+from labelspace.training.devices import hardware
 
 
 def measure(name: str, encoder: str, rounds: int) -> dict[str, Any]:

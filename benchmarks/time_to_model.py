@@ -19,9 +19,9 @@ from matplotlib.figure import Figure
 
 from labelspace.commands.script import run
 from labelspace.files import read_json, write_json, write_text
-from labelspace.nn.devices import hardware
 from labelspace.report import style
 from labelspace.settings import read_yaml
+from labelspace.training.devices import hardware
 
 PEERS = Path(__file__).parent / "peers"
 TEXTS_PER_CLASS = 10

@@ -15,7 +15,7 @@ import numpy as np
 from benchmarks import corpora
 from benchmarks.workload import Timer, Workload
 from labelspace.nn import onednn
-from labelspace.nn.devices import keep_freed_memory
+from labelspace.training.devices import keep_freed_memory
 
 _timers: list[Timer] = []
 

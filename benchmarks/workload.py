@@ -14,8 +14,8 @@ from labelspace.data.taxonomy import SEPARATOR, Taxonomy
 from labelspace.methods import registry
 from labelspace.methods.base.task import label_statistics
 from labelspace.model.predictor import build_model
-from labelspace.nn.devices import best_device
 from labelspace.training.batches import Examples
+from labelspace.training.devices import best_device
 
 Timer = Callable[[], float]
 """Does a case's work once, and returns the seconds that it took."""

@@ -9,15 +9,19 @@ PACKAGE = Path(labelspace.__file__).parent
 LAYERS = [
     {"errors", "files", "markdown", "settings"},
     {"data", "exported"},
+    {"io"},
+    {"datasets"},
     {"evaluation"},
     {"nn"},
-    {"features"},
     {"training"},
+    {"features"},
     {"methods"},
     {"model"},
     {"report"},
-    {"study"},
-    {"__init__", "__main__", "cli", "commands", "estimator", "testing"},
+    {"study", "scheduling"},
+    {"automl"},
+    {"upkeep"},
+    {"__init__", "__main__", "api", "cli", "commands", "estimator", "testing"},
 ]
 HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}
 

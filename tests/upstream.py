@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 import toy
-from labelspace.data.parsers.emotion import CLASSES
+from labelspace.datasets.parsers.emotion import CLASSES
 from labelspace.settings import PIPELINE, read_yaml
 
 TOPIC_CODES = {

@@ -10,18 +10,18 @@ import torch
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from labelspace.automl import auto
 from labelspace.data import splits
 from labelspace.data.corpus import Corpus
-from labelspace.data.label_forms import LabelForm
-from labelspace.data.python_values import read_texts, without_numpy, write_labels
 from labelspace.data.rows import Row, has_several
 from labelspace.data.taxonomy import SEPARATOR, LabelPath, Taxonomy
 from labelspace.errors import InputError
+from labelspace.io.label_forms import LabelForm
+from labelspace.io.python_values import read_texts, without_numpy, write_labels
 from labelspace.methods import registry
 from labelspace.model import fitting
 from labelspace.model.predictor import Predictor, model_folder
 from labelspace.model.storage import Snapshot, TemporaryFolder
-from labelspace.study import auto
 
 SETTING_PREFIX = "settings__"
 

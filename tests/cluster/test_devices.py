@@ -10,7 +10,7 @@ import torch
 from filelock import FileLock
 
 from labelspace.errors import InputError
-from labelspace.nn import cuda, devices
+from labelspace.training import cuda, devices
 
 CU126 = r"pip install torch==[\d.]+\+cu126 --index-url https://download.pytorch.org/whl/cu126"
 NO_KERNEL = "CUDA error: no kernel image is available for execution on the device"

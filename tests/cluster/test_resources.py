@@ -6,16 +6,16 @@ import pytest
 from snakemake_executor_plugin_slurm.utils import set_gres_string
 from snakemake_executor_plugin_slurm.validation import validate_slurm_extra
 
-from labelspace.data.datasets import Size
+from labelspace.datasets.schema import Size
 from labelspace.errors import InputError
+from labelspace.scheduling import machine, sizing
+from labelspace.scheduling.cluster import Cluster
+from labelspace.scheduling.launch import Launch, read_launch
+from labelspace.scheduling.machine import Machine
+from labelspace.scheduling.sizing import Needs
 from labelspace.settings import PIPELINE, read_yaml
-from labelspace.study import machine, sizing
-from labelspace.study.cluster import Cluster
 from labelspace.study.configuration import load_config
-from labelspace.study.launch import Launch, read_launch
-from labelspace.study.machine import Machine
 from labelspace.study.planning import Plan
-from labelspace.study.sizing import Needs
 from project import write_yaml
 
 NETWORK, COUNTING = Needs(1e6, 4000, uses_gpu=True), Needs(60, 4000, uses_gpu=False)

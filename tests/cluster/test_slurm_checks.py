@@ -4,10 +4,10 @@ import pytest
 from snakemake.profiles import ProfileConfigFileParser
 
 from labelspace.errors import InputError
+from labelspace.scheduling import slurm
+from labelspace.scheduling.cluster import Cluster
+from labelspace.scheduling.launch import Launch, read_launch
 from labelspace.settings import PIPELINE
-from labelspace.study import slurm
-from labelspace.study.cluster import Cluster
-from labelspace.study.launch import Launch, read_launch
 
 pytestmark = pytest.mark.usefixtures("fake_slurm")
 SLURM = Launch("slurm")

@@ -15,17 +15,17 @@ import yaml
 
 import toy
 from labelspace import TextClassifier
+from labelspace.automl import encoders
 from labelspace.commands import compare
 from labelspace.commands.comparison import locking, workflow
-from labelspace.data import known_splits, parsing, prepare
 from labelspace.data.corpus import data_hash
 from labelspace.data.taxonomy import Taxonomy
+from labelspace.datasets import known_splits, parsing, prepare
 from labelspace.evaluation import predictions
 from labelspace.evaluation.judge import evaluate
 from labelspace.files import checksums, digest, read_json, remove, sha256, write_json, write_text
-from labelspace.report import products
+from labelspace.report import build
 from labelspace.report.results import Results
-from labelspace.study import encoders
 from project import read_csv, write_csv
 
 OUT = Path("out")
@@ -113,7 +113,7 @@ def fake(monkeypatch, saved_model):
     monkeypatch.setattr(compare, "_plan", remember_plan)
     monkeypatch.setattr(encoders, "seconds_per_token", lambda tokens: fake.seconds_per_token)
     monkeypatch.setattr(workflow, "run_workflow", fake)
-    monkeypatch.setattr(products, "write_page", write_page)
+    monkeypatch.setattr(build, "write_page", write_page)
     return fake
 
 

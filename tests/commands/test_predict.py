@@ -19,10 +19,10 @@ import toy
 from labelspace import TextClassifier
 from labelspace.commands import predict
 from labelspace.commands.answer_columns import AnswerColumns, AnswerOptions
-from labelspace.data import table_copy
 from labelspace.data.rows import chunks
-from labelspace.data.tables import Dialect, open_table
 from labelspace.files import read_json, write_json
+from labelspace.io import table_copy
+from labelspace.io.tables import Dialect, open_table
 from labelspace.model.predictor import Predictor
 from project import read_csv, write_csv
 

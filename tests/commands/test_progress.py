@@ -6,7 +6,8 @@ import sys
 import pytest
 
 from labelspace import InputError
-from labelspace.commands import progress, run, script
+from labelspace.commands import run, script
+from labelspace.scheduling import progress
 
 OUTPUT = """Warning: this is costly.
 total        3

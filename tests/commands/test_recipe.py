@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from huggingface_hub import constants
 
+from labelspace.automl import encoders
+from labelspace.automl.encoders import LARGE, LARGE_MULTILINGUAL, MULTILINGUAL, SMALL
+from labelspace.automl.recipe import Planner, Request
+from labelspace.automl.workload import Hardware, Workload, has_gpu
 from labelspace.data.language import foreign_language
-from labelspace.study import encoders
-from labelspace.study.cluster import Cluster
-from labelspace.study.encoders import LARGE, LARGE_MULTILINGUAL, MULTILINGUAL, SMALL
-from labelspace.study.recipe import Planner, Request
-from labelspace.study.workload import Hardware, Workload, has_gpu
+from labelspace.scheduling.cluster import Cluster
 
 ENGLISH = "My new card has still not arrived, so what should I do now?"
 GERMAN = "Meine neue Karte ist immer noch nicht angekommen, was soll ich tun?"

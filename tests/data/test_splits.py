@@ -7,11 +7,12 @@ from hypothesis import strategies as st
 
 import upstream
 from labelspace import InputError
-from labelspace.data import parsing, prepare, splits
-from labelspace.data.datasets import Dataset
-from labelspace.data.resources import Resources
+from labelspace.data import splits
 from labelspace.data.rows import Row
 from labelspace.data.taxonomy import Taxonomy
+from labelspace.datasets import parsing, prepare
+from labelspace.datasets.resources import Resources
+from labelspace.datasets.schema import Dataset
 from labelspace.features.words import UNKNOWN, WordsSpec
 
 ROWS = st.builds(

@@ -12,7 +12,7 @@ from safetensors.torch import load_file, save_file
 import toy
 import upstream
 from labelspace import InputError
-from labelspace.data.resources import REVISION_FILE, Resources
+from labelspace.datasets.resources import REVISION_FILE, Resources
 from labelspace.features.pretrained import open_pretrained, text_prefix
 from labelspace.features.tokens import PiecesSpec, StatesSpec
 from labelspace.features.words import WordsSpec

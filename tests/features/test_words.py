@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 import upstream
 from labelspace import InputError
-from labelspace.data.resources import Resources
 from labelspace.data.text import words
+from labelspace.datasets.resources import Resources
 from labelspace.features import ngrams
 from labelspace.features.stopwords import read_stopwords
 from labelspace.features.vectors import from_glove

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
 import toy
-from labelspace.features.ragged import Ragged
+from labelspace.data.ragged import Ragged
 from labelspace.training.batches import Examples
 from labelspace.training.trainer import Trainer
 

@@ -8,7 +8,7 @@ import torch
 from torch.nn import functional as F
 
 import toy
-from labelspace.features.ragged import Ragged
+from labelspace.data.ragged import Ragged
 from labelspace.features.text_graph import word_edges
 from labelspace.methods.imbalanced.setconv import SetNetwork, draw_episodes
 

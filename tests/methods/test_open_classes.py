@@ -7,9 +7,9 @@ from scipy import sparse
 import toy
 from labelspace import InputError, TextClassifier, load
 from labelspace.data.corpus import Corpus
-from labelspace.data.label_forms import LabelForm
 from labelspace.data.taxonomy import Taxonomy
 from labelspace.evaluation.decisions import Decision
+from labelspace.io.label_forms import LabelForm
 from labelspace.methods import registry
 from labelspace.model import fitting
 from labelspace.model.predictor import Predictor

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 import labelspace.nn
-from labelspace.commands import reference
 from labelspace.commands.methods import show_methods
 from labelspace.methods import registry
+from tools import reference
 
 
 @pytest.mark.parametrize("method", registry.methods().values(), ids=registry.methods())

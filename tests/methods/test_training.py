@@ -6,9 +6,9 @@ from filelock import FileLock
 import toy
 from labelspace import InputError
 from labelspace.methods import registry
-from labelspace.nn.devices import claim_gpu
 from labelspace.training.batches import bucketed
 from labelspace.training.checkpoints import Checkpoints
+from labelspace.training.devices import claim_gpu
 from labelspace.training.trainer import Trainer
 
 

@@ -8,15 +8,16 @@ import pytest
 
 import toy
 from labelspace import TextClassifier, load
-from labelspace.data import corpus, prepare, splits
-from labelspace.data.datasets import Dataset
-from labelspace.data.label_forms import LabelForm
-from labelspace.data.resources import Resources
+from labelspace.data import corpus, splits
 from labelspace.data.rows import Row, write_rows
+from labelspace.datasets import prepare
+from labelspace.datasets.resources import Resources
+from labelspace.datasets.schema import Dataset
 from labelspace.evaluation import predictions
 from labelspace.evaluation.judge import evaluate
 from labelspace.features import cache
 from labelspace.files import checksums, read_json, write_json
+from labelspace.io.label_forms import LabelForm
 from labelspace.methods import registry
 from labelspace.model import fitting, runs
 

@@ -8,23 +8,25 @@ import pytest
 
 import toy
 from labelspace import InputError, TextClassifier, load
-from labelspace.data import prepare, splits
+from labelspace.automl import auto
+from labelspace.automl.recipe import Recipe
+from labelspace.data import splits
 from labelspace.data.corpus import Corpus
-from labelspace.data.datasets import Dataset
-from labelspace.data.label_forms import LabelForm
-from labelspace.data.resources import Resources
 from labelspace.data.rows import Row, write_rows
 from labelspace.data.taxonomy import Taxonomy
+from labelspace.datasets import prepare
+from labelspace.datasets.resources import Resources
+from labelspace.datasets.schema import Dataset
 from labelspace.features import cache, transformer
 from labelspace.files import write_json
+from labelspace.io.label_forms import LabelForm
 from labelspace.methods import registry
 from labelspace.model import fitting
 from labelspace.model.inputs import FeatureStore
-from labelspace.model.refitting import Choices, refit
+from labelspace.model.refitting import TunedRun, refit
 from labelspace.model.runs import read_history, write_history
-from labelspace.study import auto, final
+from labelspace.study import final
 from labelspace.study.entries import PlannedEntry, PlannedFinal
-from labelspace.study.recipe import Recipe
 from labelspace.study.runs import run_job
 
 
@@ -49,7 +51,7 @@ def test_a_refit_on_the_same_texts_repeats_every_choice_without_valid(name, enco
     settings = settings_of(name, encoder, calibrate=True, **short)
     first = fitting.fit(name, settings, train, valid, tmp_path / "first")
     write_history(first.history, tmp_path)
-    choices, store = Choices(tmp_path / "first", read_history(tmp_path)), FeatureStore(tmp_path)
+    choices, store = TunedRun(tmp_path / "first", read_history(tmp_path)), FeatureStore(tmp_path)
     again = refit(choices, train, tmp_path / "again", store, seed=0)
     np.testing.assert_array_equal(again.probabilities(texts), first.predictor.probabilities(texts))
 

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from labelspace.data import prepare
 from labelspace.data.corpus import data_hash
-from labelspace.data.datasets import Dataset
 from labelspace.data.rows import Row, write_rows
 from labelspace.data.taxonomy import Taxonomy
+from labelspace.datasets import prepare
+from labelspace.datasets.schema import Dataset
 from labelspace.evaluation import predictions
 from labelspace.evaluation.judge import evaluate
 from labelspace.files import digest, sha256, write_json

@@ -10,7 +10,7 @@ from sklearn.metrics import accuracy_score, f1_score, recall_score
 from labelspace.data.taxonomy import Taxonomy
 from labelspace.errors import InputError
 from labelspace.evaluation.label_metrics import label_metric
-from labelspace.report import products, records
+from labelspace.report import build, records
 from labelspace.report.definitions import load_definitions
 from labelspace.report.results import Results
 from labelspace.settings import PIPELINE, read_yaml
@@ -50,7 +50,7 @@ def test_the_metrics_are_scikit_learns_on_the_leaves():
 def test_ours_stand_beside_the_published_figures_also_from_records(simulated, tmp_path):
     options = {"published_as": "clinc150-imbalanced", "definitions": table_of(METRICS)}
     results = simulated(PATHS, {"good": 0.9, "bad": 0.3}, texts=200, **options)
-    table = products.table(results, "mine")
+    table = build.table(results, "mine")
     runs = results.entry("set", "good").runs
     recalls = 100 * np.array([run.metrics["test"]["labels"]["oos"]["recall"] for run in runs])
     ours = f"| set | out of scope | **{recalls.mean():.2f} ± {recalls.std(ddof=1):.2f}** |"
@@ -61,7 +61,7 @@ def test_ours_stand_beside_the_published_figures_also_from_records(simulated, tm
 
     records.record(results, tmp_path / "reference")
     recorded = Results(results.outline, tmp_path / "reference", "reference")
-    assert products.table(recorded, "mine").markdown() == table.markdown()
+    assert build.table(recorded, "mine").markdown() == table.markdown()
 
 
 def test_a_second_hand_figure_is_marked_and_valid_chooses_the_bold_cell(simulated, monkeypatch):
@@ -69,7 +69,7 @@ def test_a_second_hand_figure_is_marked_and_valid_chooses_the_bold_cell(simulate
     results = simulated(PATHS, {"good": 0.9, "bad": 0.3}, texts=200, seeds=1, **options)
     (run,) = results.entry("set", "bad").runs
     monkeypatch.setattr(run, "held_out_value", lambda metric: 1.0)
-    ((*_, good, bad, _, published),) = products.table(results, "mine").groups[""]
+    ((*_, good, bad, _, published),) = build.table(results, "mine").groups[""]
     assert float(good.text) > float(bad.text) and bad.bold and not good.bold
     assert published.text == "SVM with engineered features: 91.6 (second-hand)"
 
@@ -79,7 +79,7 @@ def test_an_unknown_metric_or_label_is_named(simulated):
         load_definitions(table_of({"acuracy": "x"}))
     results = simulated(PATHS, {"good": 1}, texts=40, definitions=table_of({"recall:osos": "x"}))
     with pytest.raises(InputError, match="recall:osos names a label"):
-        products.table(results, "mine")
+        build.table(results, "mine")
 
 
 def test_every_published_figure_has_a_row_in_the_public_table():

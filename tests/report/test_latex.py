@@ -6,13 +6,13 @@ import subprocess
 import pytest
 
 from labelspace.report.latex import floats
-from labelspace.report.table import Cell, Table
+from labelspace.report.table import Cell, ResultTable
 from project import ROOT
 
 
 def awkward():
     header = ["Model", *(rf"$5_{n} & \input{{x}} 100% class" for n in range(30))]
-    table = Table("A [hard] #1 table", header, notes=["results/" * 40, "Long words. " * 200])
+    table = ResultTable("A [hard] #1 table", header, notes=["results/" * 40, "Long words. " * 200])
     for row in range(70):
         cells = [Cell("0.809 ± 0.018*† (0.720)", bold=row == 0)] * 30
         table.add(f"group {row // 30}", f"[{row}] * a very long name" * (1 + row % 3), *cells)

@@ -5,7 +5,7 @@ import tracemalloc
 import numpy as np
 
 from labelspace.evaluation import intervals
-from labelspace.report import measures, products
+from labelspace.report import build, measures
 from labelspace.report.winner import diagnostics_of
 
 
@@ -20,7 +20,7 @@ def test_diagnostics_and_intervals_stay_sparse(simulated, monkeypatch):
     np.save(entry.runs[0].folder / "artifacts/weights", np.eye(labels, k=1, dtype=np.float32))
 
     tracemalloc.start()
-    products.table(results, "scores")
+    build.table(results, "scores")
     diagnostics = diagnostics_of(entry.best_run)
     assert diagnostics.confusions and diagnostics.errors
     measures.measure("correlation", data).resampled(entry)

@@ -3,7 +3,7 @@
 import pytest
 
 from labelspace.evaluation.intervals import holm
-from labelspace.report import products
+from labelspace.report import build
 from labelspace.report.definitions import METRIC_TITLES
 
 CLASSES = [(name,) for name in "abc"]
@@ -17,12 +17,12 @@ def test_an_entry_that_no_table_names_is_added_unless_it_is_left_out(simulated):
     skills = {"cnn": 0.5, "mine": 0.9, "rule": 0.7}
     left_out = {"tables": {"hcl-table3": {"without": ["rule"]}}}
     results = simulated(CLASSES, skills, 200, seeds=1, definitions=left_out)
-    assert titles(products.table(results, "lscl-table1"))["Added"] == ["cnn", "mine", "rule"]
-    assert titles(products.table(results, "hcl-table3")) == {
+    assert titles(build.table(results, "lscl-table1"))["Added"] == ["cnn", "mine", "rule"]
+    assert titles(build.table(results, "hcl-table3")) == {
         "Flat models": ["CNN"],
         "Added": ["mine"],
     }
-    assert products.table(results, "public").header[-4:-1] == ["cnn", "mine", "rule"]
+    assert build.table(results, "public").header[-4:-1] == ["cnn", "mine", "rule"]
 
 
 def test_every_metric_can_be_a_column(simulated):
@@ -30,7 +30,7 @@ def test_every_metric_can_be_a_column(simulated):
     skills = {"good": 1.0, "bad": 0.3}
     results = simulated(CLASSES, skills, 200, seeds=1, definitions={"tables": {"mine": mine}})
     results.entry("set", "bad").runs[0].metrics["test"].pop("p_at_1")
-    table = products.table(results, "mine")
+    table = build.table(results, "mine")
     good = {row["metric"]: row["mean"] for row in table.records if row["method"] == "good"}
     assert 0.2 < good.pop("ece") < 0.4  # The simulated confidences lie between 0.4 and 1.
     assert good == pytest.approx(dict.fromkeys(good, 1) | {"p_at_3": 1 / 3, "p_at_5": 1 / 5})
@@ -41,7 +41,7 @@ def test_every_metric_can_be_a_column(simulated):
 
 def test_a_star_marks_what_differs_from_the_best_on_valid(simulated):
     results = simulated(CLASSES, {"cnn": 0.3, "rnn": 0.8, "rcnn": 0.8}, 600, seeds=1)
-    table = products.table(results, "hcl-table3")
+    table = build.table(results, "hcl-table3")
     assert [row[1].text.endswith("*") for row in table.groups["Flat models"]] == [
         True,
         False,
@@ -55,7 +55,7 @@ def verdicts(simulated, claims, under="."):
     definitions = {"claims": {f"c{n}": claim for n, claim in enumerate(claims)}}
     skills = {"a": 0.8, "b": 0.8, "weak": 0.5}
     results = simulated(CLASSES, skills, 3000, seeds=1, definitions=definitions, under=under)
-    return products.table(results, "claims").records
+    return build.table(results, "claims").records
 
 
 def test_a_claim_to_match_is_judged_against_its_margin(simulated):

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from selenium import webdriver
 
-from labelspace.report import products
+from labelspace.report import build
 
 ODD = ["$5_$10", "_other", "<b>", "退款申请"]
 QUIET = [
@@ -39,7 +39,7 @@ def browser(tmp_path_factory):
 
 
 def opened(browser, results):
-    products.write_page(results, results.root)
+    build.write_page(results, results.root)
     browser.get((results.root / "report.html").as_uri())
     assert browser.execute_script("return document.querySelectorAll('script, b, link').length") == 1
     assert (

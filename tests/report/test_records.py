@@ -9,7 +9,7 @@ import pytest
 
 from labelspace.errors import InputError
 from labelspace.files import checksums, read_json, write_json
-from labelspace.report import products, records
+from labelspace.report import build, records
 from labelspace.report.results import Results
 
 PATHS = [("a",), ("b",), ("c",)]
@@ -45,7 +45,7 @@ def study(simulated, record, reference):
 
 
 def test_records_give_the_studys_table_and_hold_no_text(study, reference):
-    assert (reference / "tables/scores.csv").read_text() == products.table(study, "scores").csv()
+    assert (reference / "tables/scores.csv").read_text() == build.table(study, "scores").csv()
     columns = {name for path in reference.rglob("*.parquet") for name in pd.read_parquet(path)}
     assert columns == {"id", "split", "labels"}
 
@@ -92,7 +92,7 @@ def test_only_other_predictions_replace_a_record(study, simulated, record):
 
 def test_a_record_is_marked_for_other_settings_but_not_for_other_code(study, reference):
     def table():
-        return products.table(Results(study.outline, reference, "reference"), "scores").markdown()
+        return build.table(Results(study.outline, reference, "reference"), "scores").markdown()
 
     plan = study.outline["entries"][0]
     plan |= {"code_hash": "newer", "points": [plan["points"][0] | {"added_since": 1}]}
@@ -108,7 +108,7 @@ def test_a_blend_whose_member_was_recorded_again_says_so(simulated, record, refe
     assert "another run" not in (reference / "tables/scores.md").read_text()
     path = reference / "runs/set/one/seed-0/run.json"
     write_json(path, read_json(path) | {"key": "newer"})
-    notes = products.table(Results(study.outline, reference, "reference"), "scores").notes
+    notes = build.table(Results(study.outline, reference, "reference"), "scores").notes
     assert "On set, blend blends another run of one than the one that is shown." in notes
 
 

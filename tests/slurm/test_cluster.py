@@ -17,10 +17,10 @@ import upstream
 from labelspace.commands.run import running
 from labelspace.errors import InputError
 from labelspace.files import read_json
+from labelspace.scheduling import slurm
+from labelspace.scheduling.cluster import Cluster
+from labelspace.scheduling.launch import Launch
 from labelspace.settings import PIPELINE, read_yaml
-from labelspace.study import slurm
-from labelspace.study.cluster import Cluster
-from labelspace.study.launch import Launch
 from project import call, write_yaml
 
 pytestmark = pytest.mark.slurm

@@ -5,12 +5,12 @@ import pytest
 
 import project
 from labelspace import InputError
-from labelspace.commands import rule_graph
 from labelspace.methods import registry
 from labelspace.study.configuration import load_config
 from labelspace.study.entries import PlannedEntry
 from labelspace.study.layout import Layout
 from project import ROOT, call
+from tools import rule_graph
 
 
 @pytest.fixture(autouse=True)
@@ -141,4 +141,4 @@ def test_the_conda_environment_has_the_tested_pins():
 
 def test_the_docs_show_the_workflows_own_rule_graph():
     (shown,) = project.code_blocks("docs/architecture.md", "mermaid")
-    assert shown == rule_graph.diagram(), "Run: python -m labelspace.commands.rule_graph PAGE"
+    assert shown == rule_graph.diagram(), "Run: python -m tools.rule_graph PAGE"

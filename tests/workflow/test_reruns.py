@@ -97,7 +97,7 @@ def test_every_lost_file_is_asked_for_again(folder):
         assert len(files) > 40 and not layout.damaged(Path())
         for path in files:
             aside = path.rename("aside")
-            assert str(path) in layout.products() or layout.damaged(Path()), path
+            assert str(path) in layout.report_files() or layout.damaged(Path()), path
             aside.rename(path)
 
 

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from labelspace.data.sources import own_files
+from labelspace.datasets.sources import own_files
 from labelspace.study.source_files import MAX_FILES_LISTED, present_files
 
 

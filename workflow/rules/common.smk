@@ -198,7 +198,7 @@ def outline_json(study):
 def report_code():
     """A fingerprint of the code, the template and the published scores behind every table."""
     files = [PACKAGE / "report" / "templates", ROOT / "config" / "published"]
-    return digest([fingerprint("labelspace.report.products"), *map(content_hash, files)])
+    return digest([fingerprint("labelspace.report.build"), *map(content_hash, files)])
 
 
 def warn_of_unknown_methods(study):
@@ -224,4 +224,4 @@ def study_outputs(study):
     for folder in damaged:
         logger.warning(f"Warning: {folder} is damaged, and will be made again.")
         Path(prefix(), folder + REPAIR).unlink(missing_ok=True)  # Left by an earlier repair.
-    return [*layout(study).products(), *(folder + REPAIR for folder in damaged)]
+    return [*layout(study).report_files(), *(folder + REPAIR for folder in damaged)]

@@ -38,7 +38,7 @@ rule parse:
     params:
         script=script("parse", CONFIG.resources),
         settings=dataset_settings,
-        code=fingerprint("labelspace.data.parsing.parse"),
+        code=fingerprint("labelspace.datasets.parsing.parse"),
         # A function that takes `input` is not tracked, so a new address reruns nothing.
         source=lambda w, input: data_source(w).model_dump_json() if data_source(w) else "",
     shell:
@@ -62,7 +62,7 @@ rule imbalance:
     params:
         script=script("imbalance"),
         settings=dataset_settings,
-        code=fingerprint("labelspace.data.prepare.imbalance"),
+        code=fingerprint("labelspace.datasets.prepare.imbalance"),
     shell:
         "{params.script:q} {params.settings:q} {input:q} {output:q} 2>&1 | tee {log:q}"
 
@@ -85,6 +85,6 @@ rule split:
     params:
         script=script("split"),
         settings=dataset_settings,
-        code=fingerprint("labelspace.data.prepare.split"),
+        code=fingerprint("labelspace.datasets.prepare.split"),
     shell:
         "{params.script:q} {params.settings:q} {input:q} 2>&1 | tee {log:q}"

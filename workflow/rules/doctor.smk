@@ -1,6 +1,6 @@
 # The test jobs of `labelspace doctor`, which adds this file through `extra_rules`.
 
-from labelspace.study.sizing import Needs
+from labelspace.scheduling.sizing import Needs
 
 TINY_JOB = Needs(core_seconds=0, megabytes=4000, uses_gpu=True)
 

@@ -1,10 +1,10 @@
 # Fits the jobs to this machine or cluster: the interpreter, cores, GPUs, time and memory.
 
 from labelspace.files import digest
-from labelspace.study import slurm
-from labelspace.study.launch import current_launch
-from labelspace.study.machine import Machine
-from labelspace.study.sizing import FixedNeeds, job_needs
+from labelspace.scheduling import slurm
+from labelspace.scheduling.launch import current_launch
+from labelspace.scheduling.machine import Machine
+from labelspace.scheduling.sizing import FixedNeeds, job_needs
 
 LAUNCH = current_launch()
 MACHINE = Machine(CONFIG.cluster, LAUNCH)

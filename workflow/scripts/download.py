@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from labelspace.commands.script import run
-from labelspace.data.download import fetch
-from labelspace.data.sources import Source
+from labelspace.datasets.download import fetch
+from labelspace.datasets.sources import Source
 
 
 def main(resources: Path, source: str, mirror: str = "") -> None:

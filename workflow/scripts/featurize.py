@@ -4,11 +4,11 @@ import pkgutil
 from pathlib import Path
 
 from labelspace.commands.script import run
-from labelspace.data.resources import Resources
+from labelspace.datasets.resources import Resources
 from labelspace.features import cache
 from labelspace.features.base import Spec
 from labelspace.methods.plugins import plugins
-from labelspace.nn.devices import keep_freed_memory, require_usable_gpu
+from labelspace.training.devices import keep_freed_memory, require_usable_gpu
 
 
 def main(resources: Path, spec_class: str, settings: str, folder: Path) -> None:

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from labelspace.commands.script import run
-from labelspace.data import prepare
-from labelspace.data.datasets import Dataset
+from labelspace.datasets import prepare
+from labelspace.datasets.schema import Dataset
 
 
 def main(settings: str, rows: Path, drawn: Path) -> None:

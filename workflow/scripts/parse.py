@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from labelspace.commands.script import run
-from labelspace.data import parsing
-from labelspace.data.datasets import Dataset
-from labelspace.data.download import fetch
-from labelspace.data.sources import Source
+from labelspace.datasets import parsing
+from labelspace.datasets.download import fetch
+from labelspace.datasets.schema import Dataset
+from labelspace.datasets.sources import Source
 
 
 def main(resources: Path, settings: str, rows: Path, source: str = "") -> None:

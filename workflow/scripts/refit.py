@@ -4,8 +4,8 @@ from pathlib import Path
 
 from labelspace.commands.script import run
 from labelspace.files import write_json
-from labelspace.nn.devices import keep_freed_memory, require_usable_gpu
 from labelspace.study.final import refit_on_all_splits, run_final
+from labelspace.training.devices import keep_freed_memory, require_usable_gpu
 
 
 def main(train: Path, output: Path, records: list[Path], settings: str = "") -> None:

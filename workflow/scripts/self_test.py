@@ -5,7 +5,7 @@ from pathlib import Path
 from labelspace.commands.script import run
 from labelspace.commands.self_test import train_save_and_load
 from labelspace.files import write_json
-from labelspace.nn.devices import hardware, require_usable_gpu
+from labelspace.training.devices import hardware, require_usable_gpu
 
 
 def main(method: str, record: Path) -> None:

@@ -5,12 +5,12 @@ from typing import Literal
 
 from labelspace.commands.script import run
 from labelspace.files import read_json, remove
-from labelspace.report import products, records, terminal
+from labelspace.report import build, records, terminal
 from labelspace.report.results import Mode, Results
 
 
 def _show_page(results: Results, folder: Path) -> None:
-    terminal.show(products.write_page(results, folder)["scores"])
+    terminal.show(build.write_page(results, folder)["scores"])
     print(f"\nReport: {folder / 'report.html'}")
 
 
@@ -24,15 +24,15 @@ def main(
     results = Results(read_json(outline), study, mode)
     match action:
         case "table":
-            products.write_table(products.table(results, name), study / "tables", name)
+            build.write_table(build.table(results, name), study / "tables", name)
         case "figure":
-            products.write_figure(results, name, study / "figures")
+            build.write_figure(results, name, study / "figures")
         case "page":
             _show_page(results, study)
         case "partial":
             for earlier in ("tables", "figures"):
                 remove(study / "partial" / earlier)
-            products.write_all(results, study / "partial")
+            build.write_all(results, study / "partial")
             _show_page(results, study / "partial")
         case "record":
             records.record(results, study.parent / "reference" / study.name)

@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Argument
 
 from labelspace.commands.script import run
-from labelspace.data import prepare
-from labelspace.data.datasets import Dataset
+from labelspace.datasets import prepare
+from labelspace.datasets.schema import Dataset
 
 
 def main(

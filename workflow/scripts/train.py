@@ -7,9 +7,9 @@ from typer import Argument
 
 from labelspace.commands.script import run
 from labelspace.files import read_json, remove, write_json
-from labelspace.nn.devices import keep_freed_memory, require_usable_gpu
 from labelspace.study.entries import PlannedEntry
 from labelspace.study.runs import run_job
+from labelspace.training.devices import keep_freed_memory, require_usable_gpu
 
 
 def main(

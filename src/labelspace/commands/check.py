@@ -12,14 +12,14 @@ from pathlib import Path
 
 from labelspace.commands.hints import missing_options
 from labelspace.commands.suggest import describe_columns
-from labelspace.data.datasets import Dataset
-from labelspace.data.labelled_files import LabelledFiles
-from labelspace.data.prepare import taxonomy_of
-from labelspace.data.readers.base import MissingColumns
 from labelspace.data.rows import Row
 from labelspace.data.splits import normal_form
 from labelspace.data.taxonomy import SEPARATOR, LabelPath
+from labelspace.datasets.prepare import taxonomy_of
+from labelspace.datasets.schema import Dataset
 from labelspace.errors import InputError, preview
+from labelspace.io.labelled_files import LabelledFiles
+from labelspace.io.readers.base import MissingColumns
 
 MIN_TO_SCORE = 10
 CUT_WORDS = 95

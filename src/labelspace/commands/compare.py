@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from labelspace.automl.recipe import Planner, Request
+from labelspace.automl.workload import Hardware, Workload, has_gpu
 from labelspace.commands.check import Audit
 from labelspace.commands.comparison import inputs, locking, planning, publishing, workflow
 from labelspace.commands.comparison.folder import (
@@ -17,18 +19,16 @@ from labelspace.commands.comparison.folder import (
     STUDY_FILE,
     ComparisonFolder,
 )
-from labelspace.data import known_splits
-from labelspace.data.datasets import Dataset
-from labelspace.data.prepare import check_sizes
+from labelspace.datasets import known_splits
+from labelspace.datasets.prepare import check_sizes
+from labelspace.datasets.schema import Dataset
 from labelspace.errors import InputError
 from labelspace.files import digest, write_text
 from labelspace.report.results import Mode, Results
-from labelspace.study.cluster import Cluster
+from labelspace.scheduling.cluster import Cluster
+from labelspace.scheduling.machine import count_cores
 from labelspace.study.configuration import load_config
 from labelspace.study.layout import Layout
-from labelspace.study.machine import count_cores
-from labelspace.study.recipe import Planner, Request
-from labelspace.study.workload import Hardware, Workload, has_gpu
 
 log = logging.getLogger("labelspace")
 

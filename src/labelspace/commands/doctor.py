@@ -13,15 +13,15 @@ import torch
 
 from labelspace.commands.doctor_jobs import run_test_jobs
 from labelspace.commands.run import profile_path
-from labelspace.data.availability import AddressCheck, SourceCheck, check_source
-from labelspace.data.sources import Source
+from labelspace.datasets.availability import AddressCheck, SourceCheck, check_source
+from labelspace.datasets.sources import Source
 from labelspace.errors import InputError
-from labelspace.nn.cuda import computation_problem, driver_problem, gpu_is_present
-from labelspace.study import sizing, slurm
+from labelspace.scheduling import sizing, slurm
+from labelspace.scheduling.launch import read_launch
+from labelspace.scheduling.machine import Machine
 from labelspace.study.configuration import Config, load_config, study_name
-from labelspace.study.launch import read_launch
 from labelspace.study.layout import Layout
-from labelspace.study.machine import Machine
+from labelspace.training.cuda import computation_problem, driver_problem, gpu_is_present
 
 
 class Finding(NamedTuple):

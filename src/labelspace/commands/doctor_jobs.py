@@ -12,8 +12,8 @@ import yaml
 from labelspace.commands.run import running, snakemake
 from labelspace.commands.self_test import SETTINGS
 from labelspace.files import read_json, write_text
+from labelspace.scheduling.cluster import Cluster
 from labelspace.settings import PIPELINE
-from labelspace.study.cluster import Cluster
 
 LOG_LINES_SHOWN = 12
 _REFUSED = re.compile(r"sbatch: error|account .*invalid")

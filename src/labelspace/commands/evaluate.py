@@ -12,9 +12,9 @@ from scipy import sparse
 
 from labelspace.commands.check import read_dataset
 from labelspace.data.corpus import Corpus
-from labelspace.data.datasets import Dataset
 from labelspace.data.rows import Row
 from labelspace.data.taxonomy import SEPARATOR, Taxonomy
+from labelspace.datasets.schema import Dataset
 from labelspace.errors import InputError, preview
 from labelspace.evaluation.confidence import confidence
 from labelspace.evaluation.score_metrics import score_metrics
@@ -23,7 +23,7 @@ from labelspace.model.predictor import Predictor, model_folder
 from labelspace.model.runs import MAX_SCORES_KEPT
 from labelspace.report import terminal
 from labelspace.report.diagnostics import Diagnostics
-from labelspace.report.table import Table
+from labelspace.report.table import ResultTable
 
 TITLES = {"macro_f1": "Macro-F1", "micro_f1": "Micro-F1", "accuracy": "Accuracy"}
 METRICS, REPORT = "metrics.json", "report.html"
@@ -80,9 +80,9 @@ def _own_test_scores(predictor: Predictor, folder: Path) -> dict[str, float]:
     return {}
 
 
-def _table(result: dict[str, Any]) -> Table:
+def _table(result: dict[str, Any]) -> ResultTable:
     earlier = ["Its test score", "Change"] if result["test"] else []
-    table = Table("Scores", ["Metric", "Score", "95% interval", *earlier])
+    table = ResultTable("Scores", ["Metric", "Score", "95% interval", *earlier])
     for name, title in TITLES.items():
         ends = " to ".join(f"{end:.3f}" for end in result["intervals"].get(name, ()))
         cells = [f"{result['test'][name]:.3f}", f"{result['change'][name]:+.3f}"] if earlier else []

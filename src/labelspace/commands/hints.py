@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from labelspace.data.cells import as_flag
-from labelspace.data.datasets import Dataset
-from labelspace.data.readers.fasttext import PREFIX
 from labelspace.data.taxonomy import LabelPath, Taxonomy
+from labelspace.datasets.schema import Dataset
+from labelspace.io.cells import as_flag
+from labelspace.io.readers.fasttext import PREFIX
 
 PATH_SEPARATORS = (">", "/", "::", "\\")
 LABEL_SEPARATORS = (";", "|", ",", "#", "+", "\n", " ")

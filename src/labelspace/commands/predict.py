@@ -12,11 +12,11 @@ from typing import Any
 import pyarrow as pa
 
 from labelspace.commands.answer_columns import AnswerColumns, AnswerOptions
-from labelspace.data.output_file import is_stream
-from labelspace.data.table_copy import TableCopy
-from labelspace.data.table_output import write_table
-from labelspace.data.tables import Dialect, format_of
 from labelspace.errors import InputError
+from labelspace.io.output_file import is_stream
+from labelspace.io.table_copy import TableCopy
+from labelspace.io.table_output import write_table
+from labelspace.io.tables import Dialect, format_of
 from labelspace.model.predictor import Predictor, model_folder
 
 MAX_BATCH_ROWS = 2048

@@ -8,8 +8,8 @@ from labelspace.errors import InputError
 from labelspace.report import records
 from labelspace.report.results import Results
 from labelspace.study.configuration import load_config
-from labelspace.study.narrowing import Only
 from labelspace.study.planning import Plan
+from labelspace.study.subset import Only
 
 
 def main(reference: Path = Path("results", "reference")) -> None:

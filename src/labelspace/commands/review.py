@@ -10,22 +10,23 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from labelspace.automl import encoders
+from labelspace.automl.auto import download
+from labelspace.automl.recipe import CONTROL, ENSEMBLE, FOLDS, SENTENCE_CONTROL
+from labelspace.automl.workload import Workload
 from labelspace.commands.answer_columns import LabelCells
 from labelspace.commands.check import Audit
 from labelspace.data import splits
 from labelspace.data.corpus import Corpus
-from labelspace.data.datasets import Dataset
-from labelspace.data.labelled_files import SPLIT_FILES, columns_for
-from labelspace.data.resources import Need
-from labelspace.data.table_copy import TableCopy, common_schema
-from labelspace.data.table_output import write_table
-from labelspace.data.tables import format_of
+from labelspace.datasets.resources import Need
+from labelspace.datasets.schema import Dataset
 from labelspace.errors import InputError
-from labelspace.model import label_errors
-from labelspace.study import encoders, sizing
-from labelspace.study.auto import download
-from labelspace.study.recipe import CONTROL, ENSEMBLE, FOLDS, SENTENCE_CONTROL
-from labelspace.study.workload import Workload
+from labelspace.io.labelled_files import SPLIT_FILES, columns_for
+from labelspace.io.table_copy import TableCopy, common_schema
+from labelspace.io.table_output import write_table
+from labelspace.io.tables import format_of
+from labelspace.scheduling import sizing
+from labelspace.upkeep import label_errors
 
 MIN_ROWS = 2 * FOLDS
 MAX_CELLS = 100_000_000

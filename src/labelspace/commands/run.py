@@ -15,17 +15,17 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from labelspace.commands import progress
-from labelspace.data.resources import user_cache
+from labelspace.datasets.resources import user_cache
 from labelspace.files import digest
 from labelspace.methods import plugins
-from labelspace.report import products, terminal
+from labelspace.report import build, terminal
 from labelspace.report.results import Results
+from labelspace.scheduling import progress
+from labelspace.scheduling.machine import count_cores
 from labelspace.settings import PIPELINE, validated
 from labelspace.study.configuration import ONLY_VARIABLE, load_config, study_name
 from labelspace.study.layout import Layout
-from labelspace.study.machine import count_cores
-from labelspace.study.narrowing import Only
+from labelspace.study.subset import Only
 
 REPEAT_SECONDS = 1
 """Signals this close together count as one. `timeout` and a closing terminal send theirs twice."""
@@ -201,7 +201,7 @@ def _run_quietly(command: Sequence[str], layout: Layout, environment: Mapping[st
     if process.returncode:
         log.error("Error: the study did not finish. Read %s, and run it again.", log_file)
         return process.returncode
-    terminal.show(products.table(Results(layout.plan.outline(), root, "partial"), "scores"))
+    terminal.show(build.table(Results(layout.plan.outline(), root, "partial"), "scores"))
     print(f"\nTables: {root / 'tables'}\nReport: {root / 'report.html'}\nLog: {log_file}")
     return 0
 

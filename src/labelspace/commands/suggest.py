@@ -6,12 +6,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from labelspace.data.cells import as_flag, joined_text
-from labelspace.data.datasets import Dataset
-from labelspace.data.labelled import Columns
-from labelspace.data.readers.base import SPLIT_NAMES, is_blank, name_key
-from labelspace.data.tables import as_text, format_from_ending, open_table
+from labelspace.datasets.schema import Dataset
 from labelspace.errors import InputError, preview
+from labelspace.io.cells import as_flag, joined_text
+from labelspace.io.labelled import Columns
+from labelspace.io.readers.base import SPLIT_NAMES, is_blank, name_key
+from labelspace.io.tables import as_text, format_from_ending, open_table
 
 SAMPLE_ROWS = 2000
 MAX_COLUMNS = 40

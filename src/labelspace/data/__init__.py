@@ -1,1 +1,1 @@
-"""Corpora, taxonomies, readers, splits and downloads."""
+"""The corpus, the taxonomy and the splits."""

@@ -8,9 +8,9 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from labelspace.data.resources import Need, Resources
+from labelspace.data.ragged import Ragged
 from labelspace.data.text import WORD_SPLITTING
-from labelspace.features.ragged import Ragged
+from labelspace.datasets.resources import Need, Resources
 from labelspace.files import read_json, write_json
 
 

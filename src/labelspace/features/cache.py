@@ -4,9 +4,9 @@ import time
 from pathlib import Path
 
 from labelspace.data.corpus import row_count, stream
-from labelspace.data.resources import Resources
+from labelspace.data.ragged import Ragged
+from labelspace.datasets.resources import Resources
 from labelspace.features.base import Spec
-from labelspace.features.ragged import Ragged
 from labelspace.files import checksums, write_json
 
 MANIFEST = "cache.json"

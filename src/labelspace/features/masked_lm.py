@@ -9,7 +9,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from labelspace.data.resources import Need, Resources
+from labelspace.datasets.resources import Need, Resources
 from labelspace.errors import InputError
 from labelspace.features.pretrained import LOCAL_ONLY, import_transformers
 from labelspace.features.tokens import Pieces, PiecesSpec

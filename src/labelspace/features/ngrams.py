@@ -12,10 +12,10 @@ import numpy as np
 from pydantic import Field
 from scipy import sparse
 
-from labelspace.data.resources import Resources
+from labelspace.data.ragged import Ragged
 from labelspace.data.text import WORD_SPLITTING, words
+from labelspace.datasets.resources import Resources
 from labelspace.features.base import Featurizer, Metadata, Spec
-from labelspace.features.ragged import Ragged
 from labelspace.files import read_json, write_json
 
 MAX_TEXTS_COUNTED = 100_000

@@ -15,7 +15,7 @@ import torch
 from huggingface_hub import metadata_load
 from yaml import YAMLError
 
-from labelspace.data.resources import REVISION_FILE
+from labelspace.datasets.resources import REVISION_FILE
 from labelspace.errors import InputError, preview
 from labelspace.files import read_json
 

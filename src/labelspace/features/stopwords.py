@@ -3,7 +3,7 @@
 import unicodedata
 import zipfile
 
-from labelspace.data.resources import Need, Resources
+from labelspace.datasets.resources import Need, Resources
 from labelspace.errors import InputError
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from labelspace.features.ragged import Ragged
+from labelspace.data.ragged import Ragged
 from labelspace.features.words import UNKNOWN
 
 WINDOW = 20

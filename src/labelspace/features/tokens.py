@@ -10,12 +10,12 @@ import numpy as np
 from pydantic import Field
 from tokenizers import Tokenizer
 
-from labelspace.data.resources import Need, Resources
+from labelspace.data.ragged import Ragged
+from labelspace.datasets.resources import Need, Resources
 from labelspace.features import pretrained, transformer
 from labelspace.features.base import Featurizer, Metadata, Spec
-from labelspace.features.ragged import Ragged
 from labelspace.files import write_json
-from labelspace.nn.devices import best_device
+from labelspace.training.devices import best_device
 
 
 class PiecesSpec(Spec):

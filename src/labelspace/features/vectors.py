@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from labelspace.data.resources import is_glove_6b
+from labelspace.datasets.resources import is_glove_6b
 from labelspace.errors import InputError
 from labelspace.features.pretrained import open_pretrained
 from labelspace.features.transformer import mean_piece_vectors

@@ -10,7 +10,7 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from labelspace.features.ragged import Ragged
+from labelspace.data.ragged import Ragged
 from labelspace.features.words import PADDING, UNKNOWN, Words, WordsSpec
 
 WINDOW = 3

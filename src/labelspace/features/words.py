@@ -9,12 +9,12 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from labelspace.data.resources import BUILT_IN_STOPWORDS, Need, Resources
+from labelspace.data.ragged import Ragged
 from labelspace.data.text import WORD_SPLITTING, english_words, words
+from labelspace.datasets.resources import BUILT_IN_STOPWORDS, Need, Resources
 from labelspace.features import vectors
 from labelspace.features.base import Featurizer, Metadata, Spec
 from labelspace.features.pretrained import hub_commit
-from labelspace.features.ragged import Ragged
 from labelspace.features.stopwords import read_stopwords
 from labelspace.files import read_json, write_json
 

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from labelspace.data.corpus import Corpus
-from labelspace.data.resources import Need
+from labelspace.data.ragged import Ragged
 from labelspace.data.taxonomy import KINDS, Kind, Taxonomy
+from labelspace.datasets.resources import Need
 from labelspace.errors import InputError
-from labelspace.features.ragged import Ragged
 from labelspace.files import link, remove
 from labelspace.methods import registry
 from labelspace.methods.base.method import BaseSettings, Method
@@ -21,9 +21,9 @@ from labelspace.model.inputs import FeatureStore
 from labelspace.model.predictor import MEMBERS, Predictor, build_model, stacked
 from labelspace.model.storage import TemporaryFolder, link_model
 from labelspace.model.summary import Summary
-from labelspace.nn.devices import best_device
 from labelspace.training.batches import Examples
 from labelspace.training.checkpoints import Checkpoints
+from labelspace.training.devices import best_device
 from labelspace.training.history import mean_history
 from labelspace.training.stage import Record
 from labelspace.training.trainer import Trainer
@@ -48,7 +48,7 @@ class Member:
 
 
 @dataclass(frozen=True)
-class Shortcuts:
+class FitCache:
     """Work that is done already on the same train and valid texts. It saves time only.
 
     Attributes:
@@ -99,7 +99,7 @@ def check_accepts(name: str, kind: Kind) -> None:
 
 
 def needs(name: str, settings: BaseSettings, member_defaults: Mapping[str, Any]) -> list[Need]:
-    """The encoders, vectors and stop words that `fit` reads when it is given no shortcuts."""
+    """The encoders, vectors and stop words that `fit` reads when it is given no cache."""
     specs = registry.method(name).model.featurizers(settings)
     found = [need for spec in specs for need in spec.needs()]
     for member in settings.blends():
@@ -134,7 +134,7 @@ def fit(
     seed: int = 0,
     notes: Mapping[str, Any] | None = None,
     member_defaults: Mapping[str, Any] | None = None,
-    shortcuts: Shortcuts | None = None,
+    cache: FitCache | None = None,
 ) -> FitResult:
     """Fit the featurizers, the model and the decision rule, and save them as one folder.
 
@@ -152,43 +152,50 @@ def fit(
         seed: Fixes every random choice.
         notes: How the labels were written. It is stored with the model.
         member_defaults: Settings for the members of an ensemble, each taking those that it has.
-        shortcuts: Cached features, fitted members and checkpoints.
+        cache: Cached features, fitted members and checkpoints.
     """
-    shortcuts, scratch = shortcuts or Shortcuts(), TemporaryFolder()
-    store = shortcuts.store or FeatureStore(scratch.path)
+    cache, scratch = cache or FitCache(), TemporaryFolder()
+    store = cache.store or FeatureStore(scratch.path)
     check_accepts(name, train.taxonomy.kind)
     if settings.decoding == "auto" and not train.labels.sum(1).all():
         settings = settings.model_copy(update={"decoding": "closed"})
     held_out, is_held_out = held_out_texts(train, valid), valid is not train
 
-    members = list(shortcuts.members)
+    members = list(cache.members)
     for member in () if members else settings.blends():
         own = registry.method(member).settings({}, member_defaults)
         options: dict[str, Any] = {
             "seed": seed,
             "notes": notes,
-            "shortcuts": Shortcuts(store=store),
+            "cache": FitCache(store=store),
         }
         members.append(fit(member, own, train, valid, store.new_folder(), **options).as_member())
     for number, each in enumerate(members):
         link_model(each.folder, folder / MEMBERS / str(number))
 
     scores: np.ndarray | None = None
-    guide: list[Record] = []
+    earlier_history: list[Record] = []
     if members:
         train_examples = Examples({}, train.labels)
         probabilities = stacked([each.probabilities for each in members])
         valid_examples = Examples({MEMBERS: probabilities}, held_out.labels)
     else:
         if held_out.folds is not None:
-            scores, guide = _cross_validate(name, settings, held_out, store, seed)
+            scores, earlier_history = _cross_validate(name, settings, held_out, store, seed)
         train_examples, valid_examples = featurize(
-            name, settings, train, valid, folder, store, shortcuts.caches
+            name, settings, train, valid, folder, store, cache.caches
         )
     train.taxonomy.save(folder / "taxonomy.json")
     del train  # It can be large, and training needs only its features.
     model, history = train_model(
-        name, settings, train_examples, valid_examples, folder, seed, guide, shortcuts.checkpoints
+        name,
+        settings,
+        train_examples,
+        valid_examples,
+        folder,
+        seed,
+        earlier_history,
+        cache.checkpoints,
     )
 
     scores = model.held_out_scores(valid_examples) if scores is None else scores
@@ -233,18 +240,18 @@ def train_model(
     valid: Examples,
     folder: Path,
     seed: int,
-    guide: Sequence[Record] = (),
+    earlier_history: Sequence[Record] = (),
     checkpoints: Checkpoints | None = None,
     verbose: bool = True,
 ) -> tuple[Method, list[Record]]:
     """Build and train the model of a folder that holds its taxonomy and featurizers.
 
     Returns:
-        The model, and the history of its training. `Trainer` describes `guide`.
+        The model, and the history of its training. `Trainer` describes `earlier_history`.
     """
     mixed_precision = getattr(settings, "tuned", True) and not getattr(settings, "float32", False)
     trainer = Trainer(seed, best_device(), mixed_precision, checkpoints)
-    trainer.guide, trainer.verbose = guide, verbose
+    trainer.earlier_history, trainer.verbose = earlier_history, verbose
     trainer.reseed("build")
     statistics = label_statistics(train.labels, Taxonomy.load(folder / "taxonomy.json"))
     model = build_model(name, settings, folder, statistics, False)

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from labelspace.data.corpus import CHUNK, stream
-from labelspace.data.resources import Resources, user_cache
+from labelspace.data.ragged import Ragged
 from labelspace.data.rows import chunks
+from labelspace.datasets.resources import Resources, user_cache
 from labelspace.features.base import Featurizer, Spec
-from labelspace.features.ragged import Ragged
 from labelspace.files import link
 
 

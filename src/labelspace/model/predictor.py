@@ -10,11 +10,11 @@ import torch
 from safetensors import SafetensorError
 
 from labelspace.data.corpus import chunk_size
+from labelspace.data.ragged import Ragged
 from labelspace.data.taxonomy import Taxonomy
 from labelspace.errors import InputError
 from labelspace.evaluation.decisions import Decision
 from labelspace.features.base import Spec
-from labelspace.features.ragged import Ragged
 from labelspace.files import sha256
 from labelspace.methods import plugins, registry
 from labelspace.methods.base.method import BaseSettings, Method
@@ -24,8 +24,8 @@ from labelspace.model.manifest import MANIFEST, Manifest, damaged, entries
 from labelspace.model.storage import Snapshot, TemporaryFolder, apply_umask
 from labelspace.model.summary import Summary
 from labelspace.model.weights import load_weights, save_weights
-from labelspace.nn.devices import best_device
 from labelspace.training.batches import Examples
+from labelspace.training.devices import best_device
 
 WEIGHTS = "weights.safetensors"
 MEMBERS = "members"

@@ -24,7 +24,7 @@ STAND_IN_TEXTS = 1000
 
 
 @dataclass(frozen=True)
-class Choices:
+class TunedRun:
     """All that a fit chose on held-out texts.
 
     Attributes:
@@ -35,11 +35,11 @@ class Choices:
 
     model: Path
     history: Sequence[Record]
-    members: Sequence["Choices"] = ()
+    members: Sequence["TunedRun"] = ()
 
 
 def refit(
-    choices: Choices, corpus: Corpus, folder: Path, store: FeatureStore, seed: int
+    choices: TunedRun, corpus: Corpus, folder: Path, store: FeatureStore, seed: int
 ) -> Predictor:
     """Train a model again from the start on all of `corpus`, and save it in `folder`.
 

@@ -11,10 +11,10 @@ import pandas as pd
 from scipy import sparse
 
 from labelspace.data.corpus import Corpus, chunk_size, row_count, stream
+from labelspace.data.ragged import Ragged
 from labelspace.evaluation import predictions
 from labelspace.evaluation.metrics import Counts, score
 from labelspace.features.base import Spec
-from labelspace.features.ragged import Ragged
 from labelspace.files import read_json, remove
 from labelspace.methods.base.method import BaseSettings
 from labelspace.model import costs, fitting, storage
@@ -172,7 +172,7 @@ def train_run(run: Run, folder: Path, checkpoints: Checkpoints | None = None) ->
         The entries of `run.json` that only training knows.
     """
     started, valid = time.monotonic(), Corpus.load(run.data, "valid")
-    shortcuts = fitting.Shortcuts(
+    cache = fitting.FitCache(
         {spec.kind: cache for spec, cache in run.caches.items()},
         [_finished_member(member, valid) for member in run.members],
         checkpoints,
@@ -186,7 +186,7 @@ def train_run(run: Run, folder: Path, checkpoints: Checkpoints | None = None) ->
         folder / "model",
         seed=run.seed,
         notes=read_json(run.data / "dataset.json")["spelling"],
-        shortcuts=shortcuts,
+        cache=cache,
     )
     predictor, fit_seconds = result.predictor, time.monotonic() - started
     artifacts, cross_validated = predictor.model.artifacts(result.valid), None

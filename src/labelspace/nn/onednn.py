@@ -8,7 +8,11 @@ import torch
 from torch.nn import functional as F
 from torch.overrides import TorchFunctionMode
 
-from labelspace.nn.devices import made_by_amd
+
+def made_by_amd() -> bool:
+    """Whether the processor is one of AMD's."""
+    return bool(torch.cpu.get_capabilities().get("sse4a"))  # No other maker has that extension.
+
 
 ENABLED = made_by_amd() and torch.backends.mkldnn.is_available()
 """By default linear layers go to MKL, which runs at half the speed on AMD's processors."""

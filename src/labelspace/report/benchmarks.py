@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from labelspace.report.definitions import BenchmarkTable
-from labelspace.report.folders import Data
-from labelspace.report.results import Entry, Results
+from labelspace.report.folders import DataFolder
+from labelspace.report.results import EntryResults, Results
 from labelspace.report.scores import MAIN_METRICS, MEAN_NOTE, cell_text, summary_of
-from labelspace.report.table import Cell, Table
+from labelspace.report.table import Cell, ResultTable
 
 NOTE = (
     f"{MEAN_NOTE} They run from 0 to 100. The winner on valid is in bold. The last column "
@@ -16,7 +16,7 @@ NOTE = (
 )
 
 
-def _published_rows(data: Data, metric: str) -> list[dict[str, Any]]:
+def _published_rows(data: DataFolder, metric: str) -> list[dict[str, Any]]:
     """A row of the CSV for each published figure. It has no `mean`, which is for our runs."""
     return [
         {
@@ -37,11 +37,15 @@ def _published_text(row: Mapping[str, Any]) -> str:
     return f"{row['method']}: {100 * row['published']:g}{mark}"
 
 
-def benchmarks(results: Results, definition: BenchmarkTable, datasets: Sequence[str]) -> Table:
+def benchmarks(
+    results: Results, definition: BenchmarkTable, datasets: Sequence[str]
+) -> ResultTable:
     """The kind `benchmarks`: one row per data set and metric, and one column per entry."""
     names = definition.shown(results.names(*datasets))
-    table = Table(definition.title, ["Data set", "Metric", *names, "Published"], title_columns=2)
-    shown: list[Entry] = []
+    table = ResultTable(
+        definition.title, ["Data set", "Metric", *names, "Published"], title_columns=2
+    )
+    shown: list[EntryResults] = []
     for data in map(results.dataset, datasets):
         entries = results.ranked(data.name, among=names)
         winner = next((entry.name for entry in entries if entry.runs), None)

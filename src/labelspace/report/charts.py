@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from labelspace.report.diagnostics import Diagnostics
-from labelspace.report.results import Entry
+from labelspace.report.results import EntryResults
 from labelspace.report.style import MARKERS, figure
 
 
@@ -33,7 +33,7 @@ def _f1_against_support(diagnostics: Diagnostics) -> Figure:
     return drawn
 
 
-def _learning_curves(entries: Sequence[Entry]) -> Figure | None:
+def _learning_curves(entries: Sequence[EntryResults]) -> Figure | None:
     drawn, axes = _chart("epoch, or step of the search", "valid macro-F1")
     for entry in entries:
         path = entry.best_run.folder / "history.csv"
@@ -67,7 +67,9 @@ def _coverage(confidence: np.ndarray, correct: np.ndarray) -> Figure:
     return drawn
 
 
-def charts(diagnostics: Diagnostics, entries: Sequence[Entry]) -> Iterator[tuple[str, Figure]]:
+def charts(
+    diagnostics: Diagnostics, entries: Sequence[EntryResults]
+) -> Iterator[tuple[str, Figure]]:
     """Each chart that the predictions and the entries' histories allow, with its title."""
     yield "F1 against support", _f1_against_support(diagnostics)
     if curves := _learning_curves(entries):

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 from labelspace.evaluation.intervals import SIGNIFICANCE, holm, interval
 from labelspace.report.definitions import BestEntry, ClaimDefinition, ClaimTable, candidates
-from labelspace.report.folders import Data
+from labelspace.report.folders import DataFolder
 from labelspace.report.measures import Measure, measure
-from labelspace.report.results import Entry, Results
-from labelspace.report.table import Table
+from labelspace.report.results import EntryResults, Results
+from labelspace.report.table import ResultTable
 
 MARGIN_NOTE = (
     "Margins are in points (100 x the measure) on test, and a positive one favours the first "
@@ -22,14 +22,14 @@ class Claim(NamedTuple):
     """A claim that the first entry's score, less the second's if any, is above `bound`."""
 
     text: str
-    data: Data
+    data: DataFolder
     measure: Measure
-    entries: list[Entry]
+    entries: list[EntryResults]
     bound: float
     published: float | None
 
 
-def _choose(results: Results, data: Data, side: str | BestEntry) -> Entry | None:
+def _choose(results: Results, data: DataFolder, side: str | BestEntry) -> EntryResults | None:
     """The entry that one side of a claim means, or None if there is none on this data set."""
     if isinstance(side, str):
         return results.entry(data.name, side)
@@ -42,7 +42,7 @@ def _choose(results: Results, data: Data, side: str | BestEntry) -> Entry | None
     )
 
 
-def _published_score(data: Data, metric: str, wanted: str | BestEntry) -> float | None:
+def _published_score(data: DataFolder, metric: str, wanted: str | BestEntry) -> float | None:
     """The published score of an entry, or the best of several if all of them have one."""
     names = [wanted] if isinstance(wanted, str) else wanted.among
     published = (data.published_scores.get(name, {}) for name in names)
@@ -50,7 +50,7 @@ def _published_score(data: Data, metric: str, wanted: str | BestEntry) -> float 
     return max(scores) if scores and len(scores) == len(names) else None
 
 
-def _claims(results: Results, data: Data, definition: ClaimDefinition) -> Iterator[Claim]:
+def _claims(results: Results, data: DataFolder, definition: ClaimDefinition) -> Iterator[Claim]:
     """The claim for each of its metrics, if this data set has the entries that it needs."""
     sides = definition.sides
     if not all(candidates(side, results.names(data.name)) for side in sides):
@@ -107,7 +107,9 @@ def _cells(claim: Claim, row: dict[str, Any], with_published: bool) -> list[str]
     return [*cells, seeds, row["verdict"] + mark]
 
 
-def claims(results: Results, name: str, definition: ClaimTable, datasets: Sequence[str]) -> Table:
+def claims(
+    results: Results, name: str, definition: ClaimTable, datasets: Sequence[str]
+) -> ResultTable:
     """The kind `claims`: every claim whose `table` is `name`, on each data set where it applies."""
     found = [
         claim
@@ -121,7 +123,7 @@ def claims(results: Results, name: str, definition: ClaimTable, datasets: Sequen
 
     margins = ["Published margin", "Our margin"] if definition.published else ["Margin"]
     header = ["Claim", "Measure", *margins, "95% interval", "p", "Seeds", "Verdict"]
-    table = Table(definition.title, header, records=rows, title_columns=2)
+    table = ResultTable(definition.title, header, records=rows, title_columns=2)
     for claim, row in zip(found, rows, strict=True):
         table.add(claim.data.name, *_cells(claim, row, definition.published))
     entries = [entry for claim in found for entry in claim.entries]

@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 
 from labelspace.errors import InputError
 from labelspace.evaluation.metrics import ratio
-from labelspace.report.folders import Data, Run
+from labelspace.report.folders import DataFolder, RunFolder
 from labelspace.report.style import COLUMN_WIDTH, MARKERS, colour, figure
 
 GRID_POINTS = 400
@@ -18,12 +18,12 @@ MAX_CLASSES_IN_MATRIX = 40
 MAX_CLASSES_WITH_NUMBERS = 12
 
 
-def _by_frequency(data: Data) -> np.ndarray:
+def _by_frequency(data: DataFolder) -> np.ndarray:
     """The classes, with the most frequent in train first."""
     return np.argsort(-data.counts("train"), kind="stable")
 
 
-def _points(run: Run, artifact: str) -> np.ndarray:
+def _points(run: RunFolder, artifact: str) -> np.ndarray:
     points = run.artifact(artifact)
     if points.shape[1:] != (2,):
         raise InputError(f"{run.folder} cannot be drawn in a plane. Give it `dimensions: 2`.")
@@ -32,7 +32,7 @@ def _points(run: Run, artifact: str) -> np.ndarray:
     return points
 
 
-def _draw_texts(axes: Axes, data: Data, points: np.ndarray) -> None:
+def _draw_texts(axes: Axes, data: DataFolder, points: np.ndarray) -> None:
     classes = data.labels("valid").argmax(1)
     for rank, node in enumerate(_by_frequency(data)):
         x, y = points[classes == node].T
@@ -49,7 +49,7 @@ def _draw_texts(axes: Axes, data: Data, points: np.ndarray) -> None:
         )
 
 
-def _draw_anchors(axes: Axes, data: Data, anchors: np.ndarray) -> None:
+def _draw_anchors(axes: Axes, data: DataFolder, anchors: np.ndarray) -> None:
     colours = [colour(rank) for rank in _by_frequency(data).argsort()]
     x, y = anchors.T
     axes.scatter(
@@ -81,7 +81,7 @@ def _along(direction: np.ndarray) -> np.ndarray:
     return np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
 
 
-def embeddings(data: Data, runs: Sequence[Run], titles: Sequence[str]) -> Figure:
+def embeddings(data: DataFolder, runs: Sequence[RunFolder], titles: Sequence[str]) -> Figure:
     """Two runs' embeddings, and the distance between the largest and the smallest class's means.
 
     Each is turned so that those means lie side by side. The second run's anchors are drawn too.
@@ -114,7 +114,12 @@ def embeddings(data: Data, runs: Sequence[Run], titles: Sequence[str]) -> Figure
 
 
 def _draw_space(
-    axes: Axes, data: Data, run: Run, centre: np.ndarray, radius: float, hyperbolic: bool = False
+    axes: Axes,
+    data: DataFolder,
+    run: RunFolder,
+    centre: np.ndarray,
+    radius: float,
+    hyperbolic: bool = False,
 ) -> None:
     """Shade a square by the nearest anchor, and draw the texts and the anchors over it."""
     anchors = _points(run, "anchors")
@@ -131,7 +136,7 @@ def _draw_space(
     _draw_anchors(axes, data, anchors)
 
 
-def _draw_inset(axes: Axes, data: Data, run: Run) -> None:
+def _draw_inset(axes: Axes, data: DataFolder, run: RunFolder) -> None:
     """Enlarge the area around the anchors, if they would otherwise overlap."""
     anchors = _points(run, "anchors")
     centre, radius = anchors.mean(0), 1.5 * np.ptp(anchors, axis=0).max()
@@ -144,7 +149,7 @@ def _draw_inset(axes: Axes, data: Data, run: Run) -> None:
         axes.indicate_inset_zoom(inset, edgecolor="black")
 
 
-def decision_regions(data: Data, runs: Sequence[Run], titles: Sequence[str]) -> Figure:
+def decision_regions(data: DataFolder, runs: Sequence[RunFolder], titles: Sequence[str]) -> Figure:
     """The region of each label anchor: the first run's in the plane, the second's in the disk."""
     drawn, (euclidean, hyperbolic) = figure(COLUMN_WIDTH, 6.2), runs
     plane, disk = drawn.subplots(2, 1)
@@ -165,7 +170,7 @@ def decision_regions(data: Data, runs: Sequence[Run], titles: Sequence[str]) -> 
     return drawn
 
 
-def class_weights(data: Data, runs: Sequence[Run], titles: Sequence[str]) -> Figure:
+def class_weights(data: DataFolder, runs: Sequence[RunFolder], titles: Sequence[str]) -> Figure:
     """A run's learned weight for each pair of classes, beside its confusions on valid."""
     shown, (run,) = np.sort(_by_frequency(data)[:MAX_CLASSES_IN_MATRIX]), runs
     enlarged = max(1, min(len(shown) / 7, 2.2))

@@ -9,11 +9,11 @@ from labelspace.errors import InputError
 from labelspace.evaluation.intervals import interval
 from labelspace.report.definitions import METRIC_TITLES, Curve
 from labelspace.report.measures import measure
-from labelspace.report.results import Entry
+from labelspace.report.results import EntryResults
 from labelspace.report.style import COLUMN_WIDTH, MARKERS, colour, figure
 
 
-def _estimate(entry: Entry, metric: str) -> tuple[float, float, float]:
+def _estimate(entry: EntryResults, metric: str) -> tuple[float, float, float]:
     data = entry.runs[0].data
     how = measure(metric, data)
     if not how:
@@ -22,7 +22,9 @@ def _estimate(entry: Entry, metric: str) -> tuple[float, float, float]:
     return estimate.value, estimate.low, estimate.high
 
 
-def curve(axes_of: Curve, entries: Sequence[Sequence[Entry]], titles: Sequence[str]) -> Figure:
+def curve(
+    axes_of: Curve, entries: Sequence[Sequence[EntryResults]], titles: Sequence[str]
+) -> Figure:
     """Each method's mean test score at each point, in a band of its 95% interval.
 
     Args:

@@ -11,7 +11,7 @@ from pydantic import (
     model_validator,
 )
 
-from labelspace.data.datasets import Strict
+from labelspace.datasets.schema import Strict
 from labelspace.errors import InputError, explain
 from labelspace.evaluation import label_metrics, score_metrics
 from labelspace.settings import PIPELINE, Name, merged, read_yaml

@@ -24,7 +24,7 @@ TEXT_FILES = ("train.parquet", "test.parquet")
 
 
 @dataclass
-class Data:
+class DataFolder:
     """A prepared data set.
 
     Attributes:
@@ -121,7 +121,7 @@ class Data:
 
 
 @dataclass
-class Run:
+class RunFolder:
     """One seed of one entry.
 
     Attributes:
@@ -132,7 +132,7 @@ class Run:
     """
 
     folder: Path
-    data: Data
+    data: DataFolder
     plan: Mapping[str, Any]
     seed: int
 

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from labelspace.report.table import Cell, Table
+from labelspace.report.table import Cell, ResultTable
 
 LINE_WIDTH = 105
 """The characters that fit across a two-column page. A narrower page shrinks the table."""
@@ -28,7 +28,7 @@ _ESCAPES = {
 }
 
 
-class Row(NamedTuple):
+class LatexRow(NamedTuple):
     """A row's LaTeX, its height in lines, and the heading of its group."""
 
     source: str
@@ -53,7 +53,7 @@ def _cell(lines: Sequence[str], alignment: str, bold: bool = False) -> str:
     return rf"\begin{{tabular}}[t]{{@{{}}{alignment}@{{}}}}{stacked}\end{{tabular}}"
 
 
-def _widths(table: Table) -> list[int]:
+def _widths(table: ResultTable) -> list[int]:
     """Each column's width in characters. A header is wrapped to the width of its cells."""
     rows = [row for group in table.groups.values() for row in group]
     widths = []
@@ -64,7 +64,7 @@ def _widths(table: Table) -> list[int]:
     return widths
 
 
-def _panels(table: Table, widths: Sequence[int]) -> list[list[int]]:
+def _panels(table: ResultTable, widths: Sequence[int]) -> list[list[int]]:
     """Divide the columns into panels that fit the line. Each starts with the rows' titles."""
     titles = list(range(table.title_columns))
     panels = [titles.copy()]
@@ -76,13 +76,15 @@ def _panels(table: Table, widths: Sequence[int]) -> list[list[int]]:
     return panels
 
 
-def _row(cells: Sequence[Cell], widths: Sequence[int], alignments: str, group: str) -> Row:
+def _row(cells: Sequence[Cell], widths: Sequence[int], alignments: str, group: str) -> LatexRow:
     wrapped = [_lines(cell.text, width) for cell, width in zip(cells, widths, strict=True)]
     sources = map(_cell, wrapped, alignments, [cell.bold for cell in cells])
-    return Row(" & ".join(sources) + r" \\", max(map(len, wrapped)), group)
+    return LatexRow(" & ".join(sources) + r" \\", max(map(len, wrapped)), group)
 
 
-def _pages(header: Row, rows: Sequence[Row], columns: int) -> Iterator[tuple[list[str], int]]:
+def _pages(
+    header: LatexRow, rows: Sequence[LatexRow], columns: int
+) -> Iterator[tuple[list[str], int]]:
     """Divide rows into pages. Yield each page's lines of LaTeX, and its height."""
     lines, height, group = [header.source], header.height, None
     for row in rows:
@@ -98,7 +100,7 @@ def _pages(header: Row, rows: Sequence[Row], columns: int) -> Iterator[tuple[lis
     yield lines, height
 
 
-def _blocks(table: Table) -> Iterator[tuple[str, int]]:
+def _blocks(table: ResultTable) -> Iterator[tuple[str, int]]:
     """The table's tabulars and then its notes, each with its height in lines."""
     all_widths = _widths(table)
     for places in _panels(table, all_widths):
@@ -127,7 +129,7 @@ def _blocks(table: Table) -> Iterator[tuple[str, int]]:
         yield rf"{{\raggedright\scriptsize {text}\par}}", 1 + len(note) // NOTE_WIDTH
 
 
-def floats(table: Table, name: str) -> str:
+def floats(table: ResultTable, name: str) -> str:
     """One `table*`, or several if the table is higher than a page. Its label is `tab:NAME`."""
     contents: list[list[str]] = [[]]
     used = 0

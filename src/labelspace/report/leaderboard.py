@@ -8,10 +8,10 @@ import numpy as np
 
 from labelspace.evaluation.intervals import HEADLINE, interval
 from labelspace.report.definitions import Leaderboard
-from labelspace.report.folders import Data
-from labelspace.report.results import Entry, Results
+from labelspace.report.folders import DataFolder
+from labelspace.report.results import EntryResults, Results
 from labelspace.report.scores import MAIN_METRICS, MEAN_NOTE, cell_text, summary_of
-from labelspace.report.table import Cell, Table
+from labelspace.report.table import Cell, ResultTable
 
 TREE_METRICS = {"hierarchical_f1": "Hierarchical F1", "orphan_rate": "Orphans"}
 CSV_METRICS = (
@@ -40,7 +40,7 @@ COSTS_NOTE = (
 )
 
 
-def _summary(data: Data, entry: Entry, metric: str) -> dict[str, Any]:
+def _summary(data: DataFolder, entry: EntryResults, metric: str) -> dict[str, Any]:
     summary = summary_of(data, entry, metric)
     if entry.runs:
         summary["valid"] = entry.valid_score(metric)
@@ -51,7 +51,7 @@ def _summary(data: Data, entry: Entry, metric: str) -> dict[str, Any]:
     return summary
 
 
-def _costs(entry: Entry) -> dict[str, float]:
+def _costs(entry: EntryResults) -> dict[str, float]:
     """The means over the seeds that recorded their costs. It is empty if none did."""
     recorded = [run.record["costs"] for run in entry.runs if "costs" in run.record]
     if not recorded:
@@ -64,7 +64,7 @@ def _costs(entry: Entry) -> dict[str, float]:
     }
 
 
-def leaderboard(results: Results, definition: Leaderboard, datasets: Sequence[str]) -> Table:
+def leaderboard(results: Results, definition: Leaderboard, datasets: Sequence[str]) -> ResultTable:
     """The kind `leaderboard`: every entry of each data set, with the best on valid first."""
     has_tree = any(
         data.available and data.tree.depth > 1 for data in map(results.dataset, datasets)
@@ -73,7 +73,7 @@ def leaderboard(results: Results, definition: Leaderboard, datasets: Sequence[st
     cost_titles = COSTS if definition.costs else {}
     header = ["Method", "Valid macro-F1", "Macro-F1", "95% interval", "Micro-F1", "95% interval"]
     header += [*plain_metrics.values(), *cost_titles.values(), "Seeds"]
-    table = Table(definition.title, header)
+    table = ResultTable(definition.title, header)
 
     for data in map(results.dataset, datasets):
         for rank, entry in enumerate(results.ranked(data.name)):

@@ -9,22 +9,22 @@ from scipy import sparse
 from labelspace.evaluation.intervals import HEADLINE, MAX_BATCH_CELLS, Resampler
 from labelspace.evaluation.label_metrics import is_label_metric
 from labelspace.evaluation.metrics import Counts, ratio
-from labelspace.report.folders import Data, Run
-from labelspace.report.results import Entry
+from labelspace.report.folders import DataFolder, RunFolder
+from labelspace.report.results import EntryResults
 
 
 class Measure(NamedTuple):
     """A metric's name in tables, and a function that gives its seeds x (1 + resamples) values."""
 
     name: str
-    resampled: Callable[[Entry], np.ndarray]
+    resampled: Callable[[EntryResults], np.ndarray]
 
 
 def _of_counts(name: str, statistic: Callable[[Counts], np.ndarray]) -> Measure:
     return Measure(name, lambda entry: entry.resampled(statistic))
 
 
-def measure(metric: str, data: Data) -> Measure | None:
+def measure(metric: str, data: DataFolder) -> Measure | None:
     """How a metric is computed on a data set, or None if it has no meaning there."""
     if metric in HEADLINE:
         return _of_counts(metric, HEADLINE[metric])
@@ -33,7 +33,7 @@ def measure(metric: str, data: Data) -> Measure | None:
     tree = data.tree
     if is_label_metric(metric) and (computed := data.metric(metric)):
 
-        def resampled(entry: Entry) -> np.ndarray:
+        def resampled(entry: EntryResults) -> np.ndarray:
             return np.stack([computed.resampled(data.labels(), r.test_labels) for r in entry.runs])
 
         return Measure(metric, resampled)
@@ -60,7 +60,7 @@ def _off_diagonal(matrix: np.ndarray) -> Iterator[np.ndarray]:
         yield block[~np.eye(len(block), len(matrix), k=start, dtype=bool)]
 
 
-def _correlation(run: Run) -> np.ndarray:
+def _correlation(run: RunFolder) -> np.ndarray:
     """Bootstrap Pearson's correlation between the run's class-pair weights and its confusions.
 
     It is taken over all pairs of two different classes. A pair's confusion is its share of the

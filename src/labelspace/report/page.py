@@ -11,9 +11,9 @@ import jinja2
 from labelspace.report import winner
 from labelspace.report.charts import charts
 from labelspace.report.diagnostics import Diagnostics
-from labelspace.report.results import Entry, Results
+from labelspace.report.results import EntryResults, Results
 from labelspace.report.style import svg
-from labelspace.report.table import Table
+from labelspace.report.table import ResultTable
 
 TEMPLATES = Path(__file__).with_name("templates")
 
@@ -33,7 +33,7 @@ class Section(NamedTuple):
     heading: str
     findings: Sequence[str]
     diagnostics: Diagnostics
-    entries: Sequence[Entry] = ()
+    entries: Sequence[EntryResults] = ()
 
 
 def _data_url(kind: str, content: bytes) -> str:
@@ -46,7 +46,10 @@ def _chart_urls(section: Section) -> dict[str, str]:
 
 
 def render(
-    title: str, sections: Sequence[Section], tables: Sequence[Table], figures: Sequence[Path] = ()
+    title: str,
+    sections: Sequence[Section],
+    tables: Sequence[ResultTable],
+    figures: Sequence[Path] = (),
 ) -> str:
     """The HTML of a report: each section's answer, the tables and PNG figures, and the details."""
     environment = jinja2.Environment(
@@ -73,7 +76,7 @@ def render(
     )
 
 
-def page(results: Results, tables: Mapping[str, Table], figures: Path) -> str:
+def page(results: Results, tables: Mapping[str, ResultTable], figures: Path) -> str:
     """Render a study's report.
 
     Args:

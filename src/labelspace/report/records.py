@@ -15,8 +15,8 @@ import pyarrow.parquet as pq
 from labelspace.errors import InputError
 from labelspace.evaluation.judge import SCORED_SPLITS
 from labelspace.files import atomic, checksums
-from labelspace.report import guard, products
-from labelspace.report.folders import Data, Run
+from labelspace.report import build, staleness
+from labelspace.report.folders import DataFolder, RunFolder
 from labelspace.report.results import Results
 
 MAX_ARTIFACT_BYTES = 20_000
@@ -32,7 +32,7 @@ def _copy_columns(source: Path, folder: Path, columns: list[str]) -> None:
     pq.write_table(pq.read_table(source, columns=columns), folder / source.name, compression="zstd")
 
 
-def _record_data(data: Data, folder: Path) -> None:
+def _record_data(data: DataFolder, folder: Path) -> None:
     facts = {"settings": data.plan["settings"], **data.facts, "data_hash": data.hash}
     with atomic(folder) as draft:
         draft.mkdir()
@@ -42,7 +42,7 @@ def _record_data(data: Data, folder: Path) -> None:
         _write_compact_json(draft / "dataset.json", facts)
 
 
-def _artifacts(run: Run, results: Results) -> list[Path]:
+def _artifacts(run: RunFolder, results: Results) -> list[Path]:
     """The run's artifacts that belong in its record."""
     definitions = results.definitions
     needed: list[object] = []
@@ -58,7 +58,7 @@ def _artifacts(run: Run, results: Results) -> list[Path]:
     ]
 
 
-def _record_run(run: Run, folder: Path, artifacts: list[Path]) -> None:
+def _record_run(run: RunFolder, folder: Path, artifacts: list[Path]) -> None:
     with atomic(folder) as draft:
         (draft / "artifacts").mkdir(parents=True)
         # Without the evaluator's hashes, the scores are recomputed whenever the record is read.
@@ -69,31 +69,31 @@ def _record_run(run: Run, folder: Path, artifacts: list[Path]) -> None:
             shutil.copyfile(path, draft / path.relative_to(run.folder))
 
 
-def _holds_other_data(reference: Path, data: Data) -> bool:
+def _holds_other_data(reference: Path, data: DataFolder) -> bool:
     """Whether the records under this data set's name were made from other texts or labels."""
-    recorded = Data(reference / "data" / data.name, data.plan, recorded=True)
+    recorded = DataFolder(reference / "data" / data.name, data.plan, recorded=True)
     if recorded.has_files:
         return (recorded.hash, recorded.gold_hash) != (data.hash, data.gold_hash)
     try:  # Release 0.1.0 recorded no gold labels, so each record is checked against `data`.
         for folder in reference.glob(f"runs/{data.name}/*/seed-*"):
-            guard.check_record(Run(folder, data, plan={}, seed=0))
+            staleness.check_record(RunFolder(folder, data, plan={}, seed=0))
     except InputError:
         return True
     return False
 
 
-def _is_unchanged(record: Run, run: Run, artifacts: list[Path]) -> bool:
+def _is_unchanged(record: RunFolder, run: RunFolder, artifacts: list[Path]) -> bool:
     """Whether a record already has the settings, artifacts and predicted labels of a newer run."""
     if not all((record.folder / "artifacts" / path.name).exists() for path in artifacts):
         return False
-    if guard.run_differences(record) or guard.metrics_differences(record):
+    if staleness.run_differences(record) or staleness.metrics_differences(record):
         return False
     return not any((record.predicted(split) != run.predicted(split)).nnz for split in SCORED_SPLITS)
 
 
-def _record_dataset(results: Results, data: Data, reference: Path) -> Counter[str]:
-    recorded = Data(reference / "data" / data.name, data.plan, recorded=True)
-    if not recorded.has_files or guard.data_differences(recorded):
+def _record_dataset(results: Results, data: DataFolder, reference: Path) -> Counter[str]:
+    recorded = DataFolder(reference / "data" / data.name, data.plan, recorded=True)
+    if not recorded.has_files or staleness.data_differences(recorded):
         _record_data(data, recorded.folder)
     outcomes = Counter[str]()
     for entry in results.entries(data.name):
@@ -101,7 +101,7 @@ def _record_dataset(results: Results, data: Data, reference: Path) -> Counter[st
         for run in entry.runs:
             folder = reference / run.folder.relative_to(results.root)
             artifacts = _artifacts(run, results)
-            if _is_unchanged(Run(folder, recorded, run.plan, run.seed), run, artifacts):
+            if _is_unchanged(RunFolder(folder, recorded, run.plan, run.seed), run, artifacts):
                 outcomes["unchanged"] += 1
                 continue
             outcome = "replaced" if folder.exists() else "added"
@@ -169,7 +169,7 @@ def rebuild(records: Results) -> None:
             f"study, and then its target {records.outline['name']}-record."
         )
     before = checksums(root)
-    tables, figures = products.write_all(records, root)
+    tables, figures = build.write_all(records, root)
     changed = [name for name, value in checksums(root).items() if before.get(name) != value]
 
     log.info("%s: the scores of %d records match their predictions.", root, len(runs))

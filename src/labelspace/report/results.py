@@ -1,4 +1,4 @@
-"""A study's finished runs, read from their files and checked by `guard`."""
+"""A study's finished runs, read from their files and checked by `staleness`."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,9 +12,9 @@ from labelspace.errors import InputError
 from labelspace.evaluation import intervals, selection
 from labelspace.evaluation.metrics import Counts
 from labelspace.evaluation.selection import Rank
-from labelspace.report import guard
+from labelspace.report import staleness
 from labelspace.report.definitions import Definitions
-from labelspace.report.folders import Data, Run
+from labelspace.report.folders import DataFolder, RunFolder
 
 Mode = Literal["complete", "partial", "reference"]
 CROSS_VALIDATED = (
@@ -24,7 +24,7 @@ CROSS_VALIDATED = (
 
 
 @dataclass
-class Entry:
+class EntryResults:
     """One method with its settings, on one data set.
 
     Attributes:
@@ -38,7 +38,7 @@ class Entry:
 
     name: str
     plan: Mapping[str, Any]
-    runs: list[Run] = field(default_factory=list)
+    runs: list[RunFolder] = field(default_factory=list)
     absent: list[str] = field(default_factory=list)
     differs: bool = False
     replaced_members: set[str] = field(default_factory=set)
@@ -69,7 +69,7 @@ class Entry:
         return Rank(zero_shot, self.valid_score())
 
     @property
-    def best_run(self) -> Run:
+    def best_run(self) -> RunFolder:
         """The seed with the highest macro-F1 on valid."""
         return max(self.runs, key=lambda run: run.held_out_value("macro_f1"))
 
@@ -94,29 +94,29 @@ class Results:
         self.definitions = Definitions.model_validate(outline["definitions"])
         self._plans = {(plan["dataset"], plan["name"]): plan for plan in outline["entries"]}
         self._logs = root.parent.parent / "logs" / outline["name"]
-        self._datasets: dict[str, Data] = {}
+        self._datasets: dict[str, DataFolder] = {}
         self._data_faults: dict[str, str] = {}
-        self._entries: dict[tuple[str, str], Entry] = {}
+        self._entries: dict[tuple[str, str], EntryResults] = {}
 
-    def dataset(self, name: str) -> Data:
+    def dataset(self, name: str) -> DataFolder:
         """A data set of the study. Unless the mode is `complete`, it may not be `available`."""
         if name not in self._datasets:
             plan = self.outline["datasets"][name]
-            data = Data(self.root / "data" / name, plan, recorded=self.mode == "reference")
+            data = DataFolder(self.root / "data" / name, plan, recorded=self.mode == "reference")
             if fault := self._data_fault(data):
                 self._data_faults[name] = self._tolerate(fault)
             data.available = not fault
             self._datasets[name] = data
         return self._datasets[name]
 
-    def entry(self, dataset: str, name: str) -> Entry | None:
+    def entry(self, dataset: str, name: str) -> EntryResults | None:
         """An entry with its runs, or None if the study does not run it on this data set."""
         key = (dataset, name)
         if key in self._plans and key not in self._entries:
             self._entries[key] = self._read_entry(self.dataset(dataset), self._plans[key])
         return self._entries.get(key)
 
-    def entries(self, dataset: str) -> list[Entry]:
+    def entries(self, dataset: str) -> list[EntryResults]:
         """A data set's entries, in the study's order."""
         planned = (self.entry(*key) for key in self._plans if key[0] == dataset)
         return list(filter(None, planned))
@@ -125,13 +125,13 @@ class Results:
         """The names of the entries that run on any of these data sets. No file is read."""
         return list(dict.fromkeys(name for dataset, name in self._plans if dataset in datasets))
 
-    def ranked(self, dataset: str, among: Sequence[str] | None = None) -> list[Entry]:
+    def ranked(self, dataset: str, among: Sequence[str] | None = None) -> list[EntryResults]:
         """A data set's entries, with the best on valid first, and its refit before that."""
         names = [name for name in self.names(dataset) if among is None or name in among]
         entries = [entry for name in names if (entry := self.entry(dataset, name))]
         return sorted(entries, key=lambda entry: (bool(entry.chosen), entry.rank), reverse=True)
 
-    def notes(self, datasets: Iterable[str], entries: Iterable[Entry] = ()) -> list[str]:
+    def notes(self, datasets: Iterable[str], entries: Iterable[EntryResults] = ()) -> list[str]:
         """The notes that belong under a table of these data sets and entries, each once."""
         notes = [self.outline["note"]]
         for data in map(self.dataset, datasets):
@@ -146,7 +146,7 @@ class Results:
             notes += self._entry_notes(entry)
         return list(dict.fromkeys(filter(None, notes)))
 
-    def _entry_notes(self, entry: Entry) -> list[str]:
+    def _entry_notes(self, entry: EntryResults) -> list[str]:
         plan, notes = entry.plan, list(entry.plan["notes"])
         if entry.grid_points > 1:
             notes.append(f"{entry.name}: the best on valid of {entry.grid_points} grid points.")
@@ -182,17 +182,17 @@ class Results:
             raise InputError(fault)
         return fault
 
-    def _data_fault(self, data: Data) -> str | None:
+    def _data_fault(self, data: DataFolder) -> str | None:
         if not data.has_files:
             return f"{data.folder} is missing or incomplete. Read the logs in {self._logs}."
-        return None if data.recorded else guard.data_mismatch(data)
+        return None if data.recorded else staleness.data_mismatch(data)
 
-    def _run(self, data: Data, name: str, seed: int) -> Run:
+    def _run(self, data: DataFolder, name: str, seed: int) -> RunFolder:
         folder = self.root / "runs" / data.name / name / f"seed-{seed}"
-        return Run(folder, data, self._plans[data.name, name], seed)
+        return RunFolder(folder, data, self._plans[data.name, name], seed)
 
-    def _read_entry(self, data: Data, plan: Mapping[str, Any]) -> Entry:
-        entry = Entry(plan["name"], plan)
+    def _read_entry(self, data: DataFolder, plan: Mapping[str, Any]) -> EntryResults:
+        entry = EntryResults(plan["name"], plan)
         for seed in range(plan["seeds"]):
             run = self._run(data, entry.name, seed)
             members = [self._run(data, name, seed) for name in plan["members"]]
@@ -202,17 +202,17 @@ class Results:
                 else:
                     entry.runs.append(run)
             elif run.folder.exists():
-                guard.check_record(run)
+                staleness.check_record(run)
                 entry.runs.append(run)
                 entry.differs |= bool(
-                    guard.data_differences(data) or guard.run_differences(run, members)
+                    staleness.data_differences(data) or staleness.run_differences(run, members)
                 )
-                entry.replaced_members |= guard.replaced_members(run, members)
+                entry.replaced_members |= staleness.replaced_members(run, members)
             else:
                 entry.absent.append("It has no record.")
         return entry
 
-    def _run_fault(self, run: Run, members: list[Run]) -> str | None:
+    def _run_fault(self, run: RunFolder, members: list[RunFolder]) -> str | None:
         """Why a run cannot be shown, and what to do about it."""
         if not run.data.available:
             return self._data_faults[run.data.name]
@@ -220,4 +220,4 @@ class Results:
             if not output.exists():
                 log = self._logs / stage / run.folder.relative_to(self.root / "runs")
                 return f"{output} is missing. Read {log}.log."
-        return guard.run_mismatch(run, members, allow_earlier_release=self.mode == "partial")
+        return staleness.run_mismatch(run, members, allow_earlier_release=self.mode == "partial")

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 from labelspace.evaluation.intervals import SIGNIFICANCE, holm, interval
 from labelspace.report.definitions import ADDED, METRIC_TITLES, ScoreTable
-from labelspace.report.folders import Data
+from labelspace.report.folders import DataFolder
 from labelspace.report.measures import measure
-from labelspace.report.results import Entry, Results
-from labelspace.report.table import Cell, Table
+from labelspace.report.results import EntryResults, Results
+from labelspace.report.table import Cell, ResultTable
 
 MAIN_METRICS = {"micro_f1": "Micro-F1", "macro_f1": "Macro-F1"}
 MEAN_NOTE = "Test scores: the mean over seeds ± its standard deviation, where there are several."
@@ -27,11 +27,11 @@ LOWER_IS_BETTER = ("ece",)
 
 class Column(NamedTuple):
     title: str
-    data: Data
+    data: DataFolder
     metric: str
 
 
-def _status(entry: Entry) -> str:
+def _status(entry: EntryResults) -> str:
     if not entry.runs:
         return "missing"
     if entry.differs:
@@ -39,7 +39,7 @@ def _status(entry: Entry) -> str:
     return "incomplete" if entry.absent else "ok"
 
 
-def summary_of(data: Data, entry: Entry, metric: str) -> dict[str, Any]:
+def summary_of(data: DataFolder, entry: EntryResults, metric: str) -> dict[str, Any]:
     """An entry's test score as a row of the CSV."""
     values = entry.values(metric)
     return {
@@ -76,7 +76,9 @@ def cell_text(summary: Mapping[str, Any], results: Results, percent: bool = Fals
     return text
 
 
-def _tests(column: Column, reference: Entry, others: Sequence[Entry]) -> dict[str, dict[str, Any]]:
+def _tests(
+    column: Column, reference: EntryResults, others: Sequence[EntryResults]
+) -> dict[str, dict[str, Any]]:
     """For each other entry, the CSV's columns on its difference from the reference."""
     how = measure(column.metric, column.data)
     if not how:
@@ -89,12 +91,12 @@ def _tests(column: Column, reference: Entry, others: Sequence[Entry]) -> dict[st
     }
 
 
-def _column_summaries(column: Column, entries: Sequence[Entry]) -> dict[str, dict[str, Any]]:
+def _column_summaries(column: Column, entries: Sequence[EntryResults]) -> dict[str, dict[str, Any]]:
     """Each entry's row of the CSV for one column, with its test against the best on valid."""
     summaries = {entry.name: summary_of(column.data, entry, column.metric) for entry in entries}
     finished = [entry for entry in entries if entry.runs]
     if len(finished) > 1:
-        reference = max(finished, key=Entry.valid_score)
+        reference = max(finished, key=EntryResults.valid_score)
         others = [entry for entry in finished if entry is not reference]
         for name, test in _tests(column, reference, others).items():
             summaries[name] |= test
@@ -137,7 +139,7 @@ def _score_notes(summaries: Sequence[Mapping[str, Any]]) -> list[str]:
 
 def _compare(
     results: Results, definition: ScoreTable, datasets: Sequence[str], columns: Sequence[Column]
-) -> tuple[Table, list[Entry]]:
+) -> tuple[ResultTable, list[EntryResults]]:
     """A table with one row per entry and each column's best in bold, and the entries shown."""
     names = definition.shown(results.names(*datasets))
     entries = [
@@ -149,7 +151,7 @@ def _compare(
     ]
     cells = [_cells(each, results, definition.percent) for each in summaries]
 
-    table = Table(definition.title, ["Model", *(column.title for column in columns), "Seeds"])
+    table = ResultTable(definition.title, ["Model", *(column.title for column in columns), "Seeds"])
     for group, name, title in _groups(definition, names):
         if seeds := [str(len(entry.runs)) for entry in entries if entry.name == name]:
             seed_text = seeds[0] if len(set(seeds)) == 1 else "/".join(seeds)
@@ -166,7 +168,7 @@ def _compare(
     return table, entries
 
 
-def by_dataset(results: Results, definition: ScoreTable, datasets: Sequence[str]) -> Table:
+def by_dataset(results: Results, definition: ScoreTable, datasets: Sequence[str]) -> ResultTable:
     """The kind `scores`: some metrics on each data set."""
     columns = [
         Column(f"{name} {METRIC_TITLES.get(metric, metric)}", results.dataset(name), metric)
@@ -176,14 +178,14 @@ def by_dataset(results: Results, definition: ScoreTable, datasets: Sequence[str]
     return _compare(results, definition, datasets, columns)[0]
 
 
-def _classes_in_published_order(data: Data) -> list[str]:
+def _classes_in_published_order(data: DataFolder) -> list[str]:
     metrics = (metric for scores in data.published_scores.values() for metric in scores)
     published = [metric.removeprefix("f1:") for metric in metrics if metric.startswith("f1:")]
     known = [name for name in published if name in data.tree.index]
     return list(dict.fromkeys([*known, *data.tree.names]))
 
 
-def by_class(results: Results, definition: ScoreTable, datasets: Sequence[str]) -> Table:
+def by_class(results: Results, definition: ScoreTable, datasets: Sequence[str]) -> ResultTable:
     """The kind `class-scores`: macro-F1 and each class's F1, under its share of train."""
     columns, ratios = [], []
     for data in map(results.dataset, datasets):

@@ -6,9 +6,9 @@ from typing import Any
 from labelspace.data.corpus import SPLITS
 from labelspace.errors import InputError, preview
 from labelspace.report.definitions import DatasetTable, SettingsTable
-from labelspace.report.folders import Data
-from labelspace.report.results import Entry, Results
-from labelspace.report.table import Table
+from labelspace.report.folders import DataFolder
+from labelspace.report.results import EntryResults, Results
+from labelspace.report.table import ResultTable
 
 STATISTICS = {
     "total": "Texts",
@@ -22,7 +22,7 @@ STATISTICS = {
 }
 
 
-def _statistics(data: Data) -> dict[str, float]:
+def _statistics(data: DataFolder) -> dict[str, float]:
     total = sum(data.facts["sizes"].values())
     return {
         "total": total,
@@ -38,9 +38,9 @@ def _number(value: float) -> str:
     return f"{value:,}" if isinstance(value, int) else f"{value:.2f}"
 
 
-def statistics(results: Results, definition: DatasetTable, datasets: Sequence[str]) -> Table:
+def statistics(results: Results, definition: DatasetTable, datasets: Sequence[str]) -> ResultTable:
     """The kind `datasets`: each data set's sizes, beside the published ones."""
-    table = Table(definition.title, ["Data set", *STATISTICS.values()])
+    table = ResultTable(definition.title, ["Data set", *STATISTICS.values()])
     for data in map(results.dataset, datasets):
         ours = _statistics(data) if data.available else {}
         published, cells = data.published_statistics, []
@@ -59,7 +59,7 @@ def statistics(results: Results, definition: DatasetTable, datasets: Sequence[st
     return table
 
 
-def _settings_used(entry: Entry, definition: SettingsTable) -> dict[str, Any]:
+def _settings_used(entry: EntryResults, definition: SettingsTable) -> dict[str, Any]:
     """The settings of the entry's first run, or else those that the study plans."""
     used = dict(entry.plan["points"][0]) if entry.plan["points"] else {}
     if used and entry.runs:
@@ -72,11 +72,11 @@ def _settings_used(entry: Entry, definition: SettingsTable) -> dict[str, Any]:
     return used
 
 
-def settings(results: Results, definition: SettingsTable, datasets: Sequence[str]) -> Table:
+def settings(results: Results, definition: SettingsTable, datasets: Sequence[str]) -> ResultTable:
     """The kind `settings`: one entry's settings on each data set, beside the published ones."""
     entries = {name: entry for name in datasets if (entry := results.entry(name, definition.entry))}
     used = {name: _settings_used(entry, definition) for name, entry in entries.items()}
-    table = Table(definition.title, ["Setting", *used, "Published"])
+    table = ResultTable(definition.title, ["Setting", *used, "Published"])
     for key, row in definition.rows.items():
         values = {dataset: each[key] for dataset, each in used.items()}
         published = "not given" if row.published is None else str(row.published)

@@ -18,7 +18,7 @@ class Cell(NamedTuple):
 
 
 @dataclass
-class Table:
+class ResultTable:
     """A table of results.
 
     Attributes:
@@ -30,7 +30,7 @@ class Table:
         title_columns: How many columns, from the left, say what a row is about.
 
     Example:
-        >>> table = Table("Scores", ["Method", "F1"])
+        >>> table = ResultTable("Scores", ["Method", "F1"])
         >>> table.add("", "mine", Cell("0.9", bold=True))
         >>> print(table.markdown().splitlines()[4])
         | mine | **0.9** |

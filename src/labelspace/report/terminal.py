@@ -10,18 +10,18 @@ from rich.markup import escape
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from labelspace.report.table import Table
+from labelspace.report.table import ResultTable
 
 WIDTH_WITHOUT_TERMINAL = 200
 COLUMN_GAP = 2
 
 
-def _row_groups(table: Table) -> dict[str, str]:
+def _row_groups(table: ResultTable) -> dict[str, str]:
     """The line that heads each group of rows, where it has one."""
     return {group: f"[{group}]" for group in table.groups if group and len(table.groups) > 1}
 
 
-def _column_blocks(table: Table, width: int) -> list[list[int]]:
+def _column_blocks(table: ResultTable, width: int) -> list[list[int]]:
     """Divide the columns into blocks that fit `width`. Each block repeats the title columns."""
     rows = [[cell.text for cell in row] for group in table.groups.values() for row in group]
     widths = [max(map(cell_len, column)) for column in zip(table.header, *rows, strict=True)]
@@ -36,7 +36,7 @@ def _column_blocks(table: Table, width: int) -> list[list[int]]:
     return blocks
 
 
-def show(table: Table) -> None:
+def show(table: ResultTable) -> None:
     """Print a table and its notes. A table that is wider than the terminal is divided."""
     width = shutil.get_terminal_size((WIDTH_WITHOUT_TERMINAL, 0)).columns
     headings = _row_groups(table)

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from labelspace.data.corpus import SPLITS
-from labelspace.report.folders import Data, Run
+from labelspace.report.folders import DataFolder, RunFolder
 from labelspace.report.style import COLUMN_WIDTH, MARKERS, colour, figure
 
 ROOT = -1
@@ -17,7 +17,7 @@ CHILDREN_DRAWN = (3, 3, 2)
 """How many children of a node are drawn, by its depth. They are those with the most texts."""
 
 
-def _rows(data: Data) -> dict[int, float]:
+def _rows(data: DataFolder) -> dict[int, float]:
     """The row of each node that is drawn. A leaf has its own, and a parent its children's mean."""
     texts, leaf_rows = data.counts("train"), count(1)
     rows: dict[int, float] = {}
@@ -45,7 +45,7 @@ def _draw_edge(axes: Axes, depth: int, row: float, parent_row: float, similarity
         axes.annotate(text, (fork, row), (2, 4), textcoords="offset points", fontsize=7)
 
 
-def label_tree(data: Data, runs: Sequence[Run], titles: Sequence[str]) -> Figure:
+def label_tree(data: DataFolder, runs: Sequence[RunFolder], titles: Sequence[str]) -> Figure:
     """The largest branches of the tree, with each child's learned similarity to its parent."""
     tree, similarities, rows = data.tree, runs[0].artifact("similarities"), _rows(data)
     depths = {node: 0 if node == ROOT else int(tree.depths[node]) for node in rows}
@@ -68,7 +68,7 @@ def label_tree(data: Data, runs: Sequence[Run], titles: Sequence[str]) -> Figure
     return drawn
 
 
-def level_counts(data: Data, runs: Sequence[Run], titles: Sequence[str]) -> Figure:
+def level_counts(data: DataFolder, runs: Sequence[RunFolder], titles: Sequence[str]) -> Figure:
     """For each split, the number of texts that have a label at each level."""
     drawn, height = figure(COLUMN_WIDTH, 0.9 + 0.6 * data.tree.depth), 0.28
     axes, levels = drawn.subplots(), np.arange(1, data.tree.depth + 1)
@@ -99,7 +99,9 @@ def frequency_bins(texts: np.ndarray, nodes: np.ndarray, bins: int = 5) -> list[
     return [nodes[places == place] for place in np.unique(places)]
 
 
-def depth_and_frequency(data: Data, runs: Sequence[Run], titles: Sequence[str]) -> Figure:
+def depth_and_frequency(
+    data: DataFolder, runs: Sequence[RunFolder], titles: Sequence[str]
+) -> Figure:
     """Each run's mean test F1, by the labels' level and by their number of training texts."""
     drawn, tree, texts = figure(COLUMN_WIDTH, 4.2), data.tree, data.counts("train")
     by_depth, by_frequency = drawn.subplots(2, 1)

@@ -11,8 +11,8 @@ from labelspace.data.corpus import CHUNK, stream
 from labelspace.evaluation.confidence import confidence
 from labelspace.evaluation.intervals import MAX_BATCH_CELLS, interval, macro_f1
 from labelspace.report.diagnostics import Diagnostics
-from labelspace.report.folders import Data, Run
-from labelspace.report.results import Entry
+from labelspace.report.folders import DataFolder, RunFolder
+from labelspace.report.results import EntryResults
 
 VERDICTS = {
     "holds": "Its lead is more than noise.",
@@ -21,7 +21,7 @@ VERDICTS = {
 }
 
 
-def _test_confidence(run: Run, one_path: bool) -> np.ndarray | None:
+def _test_confidence(run: RunFolder, one_path: bool) -> np.ndarray | None:
     """The confidence of each test prediction, or None if the run stored no test scores."""
     row_of, tree = {name: row for row, name in enumerate(run.data.ids())}, run.data.tree
     values, batch_rows = np.zeros(len(row_of)), min(CHUNK, MAX_BATCH_CELLS // len(tree))
@@ -40,14 +40,14 @@ def _test_confidence(run: Run, one_path: bool) -> np.ndarray | None:
     return values
 
 
-def _test_texts(data: Data, rows: Sequence[int]) -> list[tuple[str, str]]:
+def _test_texts(data: DataFolder, rows: Sequence[int]) -> list[tuple[str, str]]:
     wanted = dict.fromkeys((data.ids()[row] for row in rows), "")
     for ids, texts in stream(data.folder / "test.parquet"):
         wanted |= {name: text for name, text in zip(ids, texts, strict=True) if name in wanted}
     return list(wanted.items())
 
 
-def diagnostics_of(run: Run) -> Diagnostics:
+def diagnostics_of(run: RunFolder) -> Diagnostics:
     """Analyse a run's predictions for the test split."""
     data, decoding = run.data, run.record.get("settings", {}).get("decoding", "auto")
     one_path = decoding in ("path", "leaf") or (decoding == "auto" and not data.tree.multi)
@@ -62,7 +62,7 @@ def diagnostics_of(run: Run) -> Diagnostics:
     )
 
 
-def findings(data: Data, entries: Sequence[Entry]) -> list[str]:
+def findings(data: DataFolder, entries: Sequence[EntryResults]) -> list[str]:
     """Sentences on the winner's standing, given the finished entries with the best first."""
     winner, rivals = entries[0], [entry for entry in entries if not entry.chosen]
     sentences = []

@@ -1,1 +1,1 @@
-"""Studies: their schema, the runs that they need, and the size of each job."""
+"""Studies: their schema, and the runs that they need."""

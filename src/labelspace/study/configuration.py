@@ -7,14 +7,14 @@ from typing import Any
 
 from pydantic import Field
 
-from labelspace.data.datasets import Strict
-from labelspace.data.sources import Source
+from labelspace.datasets.schema import Strict
+from labelspace.datasets.sources import Source
 from labelspace.errors import InputError
 from labelspace.methods import plugins
+from labelspace.scheduling.cluster import Cluster
 from labelspace.settings import NAME, PIPELINE, merged, read_yaml, validated
-from labelspace.study.cluster import Cluster
-from labelspace.study.narrowing import Only
 from labelspace.study.schema import Study
+from labelspace.study.subset import Only
 
 OWN_CONFIG = Path("config", "config.yaml")
 STUDY_SUFFIXES = (".yaml", ".yml")

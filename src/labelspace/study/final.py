@@ -17,7 +17,7 @@ from labelspace.files import digest, read_json, remove, sha256
 from labelspace.methods import registry
 from labelspace.model import costs, runs, storage
 from labelspace.model.predictor import Predictor
-from labelspace.model.refitting import Choices, refit
+from labelspace.model.refitting import TunedRun, refit
 from labelspace.study.entries import FINAL, REFIT_STAGE, cache_name
 from labelspace.study.fingerprint import fingerprint
 from labelspace.study.runs import FORMAT, current_commit, environment
@@ -43,8 +43,8 @@ def _members(run: Path) -> list[Path]:
     return [run.parents[1] / name / run.name for name in names]
 
 
-def _choices(run: Path) -> Choices:
-    return Choices(run / "model", runs.read_history(run), list(map(_choices, _members(run))))
+def _choices(run: Path) -> TunedRun:
+    return TunedRun(run / "model", runs.read_history(run), list(map(_choices, _members(run))))
 
 
 def _pretrained_caches(run: Path, data: Path) -> dict[Spec, Path]:

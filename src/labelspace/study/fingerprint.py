@@ -18,8 +18,8 @@ from labelspace.files import digest
 
 PACKAGE = Path(__file__).parents[1]
 IGNORED_MODULES = (
-    "labelspace.data.download",
-    "labelspace.data.sources",
+    "labelspace.datasets.download",
+    "labelspace.datasets.sources",
     "labelspace.errors",
     "labelspace.files",
     "labelspace.methods.registry",
@@ -28,7 +28,7 @@ IGNORED_MODULES = (
     "labelspace.model.manifest",
     "labelspace.model.storage",
     "labelspace.model.weights",
-    "labelspace.nn.devices",
+    "labelspace.training.devices",
 )
 """Modules that fetch, find, store or report things, and compute no result."""
 IGNORED_MEMBERS = ("paper", "effort", "seconds")

@@ -5,17 +5,18 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from labelspace.data.sources import Source
+from labelspace.datasets.sources import Source
 from labelspace.errors import InputError
 from labelspace.features import cache
 from labelspace.methods import registry
 from labelspace.model.manifest import MANIFEST
-from labelspace.study import integrity, sizing
+from labelspace.scheduling import sizing
+from labelspace.study import integrity
 from labelspace.study.configuration import Config
 from labelspace.study.entries import FINAL, PlannedFinal
-from labelspace.study.narrowing import by_dataset
 from labelspace.study.planning import Plan
 from labelspace.study.source_files import source_name
+from labelspace.study.subset import by_dataset
 
 TRAINING_DATA = ("train.parquet", "valid.parquet", "test.parquet", "taxonomy.json")
 RUN_FILES = ("run.json", "predictions.parquet", "history.csv", "model", "artifacts")
@@ -141,7 +142,7 @@ class Layout:
             *(f"{root}/figures/{name}.{end}" for name in shown.figures for end in FIGURE_FORMATS),
         ]
 
-    def products(self) -> list[str]:
+    def report_files(self) -> list[str]:
         """Every output of the study. Asking for all of them lets Snakemake replace a lost one."""
         files = [f"{self.root}/report.html", *self.tables_and_figures()]
         files += self._results_of(self.plan.runs)

@@ -4,16 +4,16 @@ from contextlib import suppress
 from itertools import product
 from typing import Any
 
-from labelspace.data.resources import Need
-from labelspace.data.sources import Source, own_files, source_of
+from labelspace.datasets.resources import Need
+from labelspace.datasets.sources import Source, own_files, source_of
 from labelspace.errors import InputError, preview
 from labelspace.features.base import Spec
 from labelspace.methods import plugins, registry
-from labelspace.study import narrowing, notes
+from labelspace.study import notes, subset
 from labelspace.study.configuration import Config
 from labelspace.study.entries import FINAL, PlannedEntry, PlannedFinal
+from labelspace.study.report_plan import Shown
 from labelspace.study.schema import Block, Entry, Study
-from labelspace.study.showing import Shown
 from labelspace.study.sweeps import with_sweeps
 
 
@@ -37,12 +37,12 @@ class Plan:
         try:
             self.study: Study = with_sweeps(written)
             self._plan_runs()
-            self.shown = Shown.of(self.study, narrowing.by_dataset(self.runs))
+            self.shown = Shown.of(self.study, subset.by_dataset(self.runs))
             if config.only:
                 self._narrow()
         except InputError as error:
             raise InputError(f"{config.study_paths()[name]}: {error}") from error
-        self.datasets = list(narrowing.by_dataset(self.runs))
+        self.datasets = list(subset.by_dataset(self.runs))
 
     def _plan_runs(self) -> None:
         self._check_defaults()
@@ -57,11 +57,10 @@ class Plan:
 
     def _narrow(self) -> None:
         whole, shown = self.runs, self.shown
-        self.runs = narrowing.narrowed_runs(whole, self.config.only)
-        self.shown = narrowing.narrowed_products(shown, whole, self.runs)
+        self.runs = subset.narrowed_runs(whole, self.config.only)
+        self.shown = subset.narrowed_products(shown, whole, self.runs)
         self.left_out = {
-            name: narrowing.left_out_note(name, shown, whole, self.runs)
-            for name in self.shown.tables
+            name: subset.left_out_note(name, shown, whole, self.runs) for name in self.shown.tables
         }
 
     def _check_defaults(self) -> None:
@@ -164,7 +163,7 @@ class Plan:
         """The plan without the configuration's changes, or this one if the file needs them."""
         if self.name in self.config.studies:
             with suppress(InputError):
-                unchanged = {"studies": {}, "only": narrowing.Only()}
+                unchanged = {"studies": {}, "only": subset.Only()}
                 return Plan(self.name, self.config.model_copy(update=unchanged))
         return self
 

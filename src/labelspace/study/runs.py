@@ -17,10 +17,10 @@ from labelspace.data.corpus import data_hash
 from labelspace.evaluation import selection
 from labelspace.files import content_hash, digest, read_json, remove, sha256, write_json
 from labelspace.model.runs import Run, train_run
-from labelspace.nn.devices import hardware
 from labelspace.settings import PIPELINE
 from labelspace.study.entries import PlannedEntry
 from labelspace.training.checkpoints import Checkpoints
+from labelspace.training.devices import hardware
 
 FORMAT = 1
 LIBRARIES = ("torch", "transformers", "geoopt", "numpy", "scipy", "scikit-learn")

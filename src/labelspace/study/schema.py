@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, PositiveInt, Tag, model_validator
 
-from labelspace.data.datasets import Dataset, Strict
+from labelspace.datasets.schema import Dataset, Strict
 from labelspace.errors import preview
 from labelspace.evaluation.label_metrics import is_label_metric
 from labelspace.model.refitting import Refit

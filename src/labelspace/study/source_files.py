@@ -4,8 +4,8 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from labelspace.data.resources import user_cache
-from labelspace.data.sources import Source
+from labelspace.datasets.resources import user_cache
+from labelspace.datasets.sources import Source
 from labelspace.files import digest
 
 MAX_FILES_LISTED = 100

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from labelspace.data.datasets import Dataset, Sample
+from labelspace.datasets.schema import Dataset, Sample
 from labelspace.errors import InputError
 from labelspace.settings import merged
 from labelspace.study.schema import Block, Scope, Study, Sweep

@@ -9,7 +9,7 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from labelspace.features.ragged import Ragged
+from labelspace.data.ragged import Ragged
 
 BATCHES_PER_POOL = 32
 

@@ -19,8 +19,8 @@ from torch import Tensor, nn
 
 from labelspace.errors import InputError
 from labelspace.files import digest
-from labelspace.nn.devices import has_bf16
 from labelspace.training.checkpoints import Checkpoints
+from labelspace.training.devices import has_bf16
 from labelspace.training.history import VALID, validation_figures
 from labelspace.training.stage import Record, Stage
 
@@ -59,7 +59,7 @@ class Trainer:
         mixed_precision: Whether to use bfloat16 where the hardware makes it faster.
         checkpoints: Where to save and resume from. With None, nothing is saved.
         history: One record per finished epoch, of all stages.
-        guide: The history of an earlier run of the same method, or the mean history of its folds.
+        earlier_history: That of an earlier run of the same method, or the mean of its folds.
             Validation figures are then taken from there, and not measured. So this run makes the
             same choices, and needs no held-out texts.
         verbose: Whether to log each epoch.
@@ -70,7 +70,7 @@ class Trainer:
     mixed_precision: bool = True
     checkpoints: Checkpoints | None = None
     history: list[Record] = field(default_factory=list)
-    guide: Sequence[Record] = ()
+    earlier_history: Sequence[Record] = ()
     verbose: bool = True
 
     def reseed(self, *context: object) -> np.random.Generator:
@@ -92,25 +92,27 @@ class Trainer:
 
         Args:
             stage: Names the step in the history. Calls with the same name are numbered.
-            measure: Computes figures by name. It is not called if the guide has them.
+            measure: Computes figures by name. It is not called if the earlier history has them.
             **shown: More columns for the history, such as the hyper-parameters that were tried.
 
         Returns:
             The figures.
         """
         started, number = time.monotonic(), sum(each["stage"] == stage for each in self.history)
-        guide = [record for record in self.guide if record["stage"] == stage]
-        figures = validation_figures(guide[number]) if guide else dict(measure())
+        earlier_history = [record for record in self.earlier_history if record["stage"] == stage]
+        figures = (
+            validation_figures(earlier_history[number]) if earlier_history else dict(measure())
+        )
         record = {**shown, **{VALID + name: value for name, value in figures.items()}}
         seconds = time.monotonic() - started
         self.history.append({"stage": stage, "epoch": number + 1, "seconds": seconds, **record})
-        if self.verbose and not guide:
+        if self.verbose and not earlier_history:
             log.info("%s %d: %s", stage, number + 1, _describe(record))
         return figures
 
-    def _guide_for(self, stage: Stage) -> list[Record]:
-        """The guide's records of this stage, up to its best epoch."""
-        records = [record for record in self.guide if record["stage"] == stage.name]
+    def _earlier_history_of(self, stage: Stage) -> list[Record]:
+        """The earlier history's records of this stage, up to its best epoch."""
+        records = [record for record in self.earlier_history if record["stage"] == stage.name]
         while records and not stage.latest_is_best(records):
             records.pop()
         return records
@@ -119,9 +121,13 @@ class Trainer:
         """Train the stage's module, and leave it in evaluation mode at its best epoch."""
         history, best = self._resume(stage)  # This replaces the optimisers' groups.
         rates = [(group, group["lr"]) for each in stage.optimizers for group in each.param_groups]
-        next_save, guide = 0.0, self._guide_for(stage)
-        while len(history) < len(guide) if guide else not stage.is_finished(history):
-            history.append(self._epoch(stage, history, rates, guide))
+        next_save, earlier_history = 0.0, self._earlier_history_of(stage)
+        while (
+            len(history) < len(earlier_history)
+            if earlier_history
+            else not stage.is_finished(history)
+        ):
+            history.append(self._epoch(stage, history, rates, earlier_history))
             if stage.latest_is_best(history):
                 best = {
                     name: tensor.clone() for name, tensor in _trainable_state(stage.module).items()
@@ -143,7 +149,7 @@ class Trainer:
         stage: Stage,
         history: list[Record],
         rates: list[tuple[dict, float]],
-        guide: Sequence[Record],
+        earlier_history: Sequence[Record],
     ) -> Record:
         started, epoch = time.monotonic(), len(history)
         batches = stage.batches(self.reseed(stage.name, epoch))
@@ -168,8 +174,10 @@ class Trainer:
                 "Lower the setting `lr`, or set `float32: true`."
             )
         stage.module.eval()
-        scores: Mapping[str, float] = validation_figures(guide[epoch]) if guide else {}
-        if stage.validate and not guide:
+        scores: Mapping[str, float] = (
+            validation_figures(earlier_history[epoch]) if earlier_history else {}
+        )
+        if stage.validate and not earlier_history:
             with torch.no_grad(), self.autocast():
                 scores = stage.validate()
         return {

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 from labelspace.commands.comparison.folder import RESERVED, ComparisonFolder
-from labelspace.data.datasets import Dataset
+from labelspace.datasets.schema import Dataset
 from labelspace.errors import InputError
 from labelspace.files import atomic, digest, remove, sha256
 

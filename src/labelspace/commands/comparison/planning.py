@@ -9,13 +9,13 @@ from typing import Any
 
 import yaml
 
+from labelspace.automl.recipe import DEFAULT_MINUTES, Planner, Recipe, Request
 from labelspace.commands.check import Audit
 from labelspace.commands.comparison.folder import DATASET
-from labelspace.data.datasets import Dataset
 from labelspace.data.taxonomy import SEPARATOR
+from labelspace.datasets.schema import Dataset
 from labelspace.errors import InputError, preview
 from labelspace.methods import registry
-from labelspace.study.recipe import DEFAULT_MINUTES, Planner, Recipe, Request
 
 ON_ALL_SPLITS = (
     "The published model was trained once more, on train, valid and test. No text is left to score "

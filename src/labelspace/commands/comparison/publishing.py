@@ -14,15 +14,15 @@ from labelspace.commands.comparison.folder import (
     ComparisonFolder,
 )
 from labelspace.data.corpus import data_hash
-from labelspace.data.datasets import Dataset
+from labelspace.datasets.schema import Dataset
 from labelspace.errors import InputError
 from labelspace.files import digest, read_json, remove, sha256, write_text
 from labelspace.model.card import write_card
 from labelspace.model.manifest import Manifest
 from labelspace.model.storage import copy_model
 from labelspace.model.summary import Scores, Summary
-from labelspace.report import products, terminal
-from labelspace.report.folders import Run
+from labelspace.report import build, terminal
+from labelspace.report.folders import RunFolder
 from labelspace.report.results import Results
 
 
@@ -73,7 +73,7 @@ def _reason_to_keep(folder: ComparisonFolder, candidate: dict[str, Any]) -> str 
     return None
 
 
-def _add_test_scores(model: Path, run: Run, data: str, on_all_splits: bool) -> None:
+def _add_test_scores(model: Path, run: RunFolder, data: str, on_all_splits: bool) -> None:
     """Complete the card of the published model. Training never sees the test labels."""
     scores = Scores(texts=len(run.data.ids()), **run.metrics["test"])
     additions: dict[str, Any] = {"data": data, "test": scores}
@@ -116,7 +116,7 @@ def publish(results: Results, folder: ComparisonFolder, on_all_splits: bool) -> 
         names = ",".join(entry.name for entry in finished if not entry.chosen)
         raise InputError(f"{reason}. To publish it all the same, give --methods {names}.")
 
-    table, staged = products.table(results, "scores"), folder.private / "staged"
+    table, staged = build.table(results, "scores"), folder.private / "staged"
     remove(staged)
     staged.mkdir()
     try:
@@ -126,7 +126,7 @@ def publish(results: Results, folder: ComparisonFolder, on_all_splits: bool) -> 
         if results.mode == "complete":
             shutil.copyfile(folder.results / REPORT, staged / REPORT)
         else:
-            products.write_page(results, staged)
+            build.write_page(results, staged)
         folder.replace_published(staged, winner)
     finally:
         remove(staged)

@@ -5,7 +5,6 @@ import os
 from pathlib import Path
 from typing import IO, Any
 
-from labelspace.commands import progress
 from labelspace.commands.comparison.folder import (
     CONFIG_FILE,
     STUDY,
@@ -13,9 +12,10 @@ from labelspace.commands.comparison.folder import (
     ComparisonFolder,
 )
 from labelspace.commands.run import running_with_log, snakemake
-from labelspace.data.resources import user_cache
+from labelspace.datasets.resources import user_cache
 from labelspace.errors import InputError
 from labelspace.files import remove
+from labelspace.scheduling import progress
 from labelspace.settings import read_yaml
 from labelspace.study.configuration import Config, load_config
 from labelspace.study.layout import Layout

@@ -12,9 +12,9 @@ from labelspace.errors import InputError
 from labelspace.methods.base.hiagm import RCNNSettings
 from labelspace.methods.base.neural import training_seconds
 from labelspace.methods.base.task import Task
-from labelspace.nn.devices import best_device
 from labelspace.nn.dropout import Dropout
 from labelspace.nn.tree_convolution import TreeConvolution
+from labelspace.training.devices import best_device
 
 BYTES_PER_WEIGHT = 24
 """The weight, its gradient and a temporary of it, Adam's two moments, and the best epoch's copy."""

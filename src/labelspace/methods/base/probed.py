@@ -9,7 +9,7 @@ from scipy import sparse
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from labelspace.features.ragged import Ragged
+from labelspace.data.ragged import Ragged
 from labelspace.methods.base.flat import FlatMethod, FlatSettings
 from labelspace.training.batches import Batch, Examples, cut
 from labelspace.training.trainer import Trainer

@@ -27,7 +27,7 @@ def search(
         choices: What to try. A tie goes to the first.
         attempt: Fits weights for a choice. It returns them with their N x L scores on valid.
         gold: The N x L true nodes of valid.
-        trainer: Records each attempt. If it has a guide, nothing is attempted.
+        trainer: Records each attempt. If it has an earlier history, nothing is attempted.
 
     Returns:
         The best choice, and its weights if they were fitted.

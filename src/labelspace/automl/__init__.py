@@ -1,0 +1,1 @@
+"""The recipe, fitting a set of methods, and choosing the best."""

@@ -1,0 +1,81 @@
+"""The encoders that a recipe chooses from, what each costs, and how fast this machine is."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from huggingface_hub import constants, try_to_load_from_cache
+
+from labelspace.datasets.resources import Need, Resources, user_cache
+from labelspace.files import read_json
+from labelspace.methods.base.method import DEFAULT_ENCODER
+
+TOKENS_TIMED = 2048
+OVERHEAD = 1.4
+"""The real encoder takes this many times as long as its bare layers."""
+BASE_COST = 6.0
+
+
+class Encoder(NamedTuple):
+    """A pretrained encoder.
+
+    Attributes:
+        name: A Hugging Face name, or a folder.
+        cost: Its time per token, as a multiple of all-MiniLM-L6-v2's.
+        width: The size of a token's state.
+    """
+
+    name: str
+    cost: float
+    width: int
+
+    @property
+    def is_available(self) -> bool:
+        """Whether it is on disk or may be downloaded."""
+        if not constants.HF_HUB_OFFLINE or _folder(self.name).is_dir():
+            return True
+        cached = (try_to_load_from_cache(self.name, f) for f in ("config.json", "tokenizer.json"))
+        return all(isinstance(path, str) for path in cached)
+
+
+SMALL = Encoder(DEFAULT_ENCODER, 1, 384)
+LARGE = Encoder("sentence-transformers/all-mpnet-base-v2", BASE_COST, 768)
+MULTILINGUAL = Encoder("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 2, 384)
+LARGE_MULTILINGUAL = Encoder("FacebookAI/xlm-roberta-base", BASE_COST, 768)
+"""It was not trained to give sentence vectors, so it is only used for fine-tuning."""
+
+
+def _folder(name: str) -> Path:
+    return Resources(user_cache()).path(Need("encoder", name))
+
+
+def named(name: str) -> Encoder:
+    """A user's encoder. If its `config.json` is not on disk, it counts as large as BERT-base."""
+    for known in (SMALL, LARGE, MULTILINGUAL):
+        if name == known.name:
+            return known
+    name = str(Path(name).absolute()) if Path(name).is_dir() else name
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        config = read_json(_folder(name) / "config.json")
+        layers, width = config["num_hidden_layers"], config["hidden_size"]
+        return Encoder(name, layers / 6 * (width / 384) ** 1.6, width)
+    return Encoder(name, BASE_COST, 768)
+
+
+def seconds_per_token(tokens_per_text: int) -> float:
+    """Time one CPU core on a layer of all-MiniLM-L6-v2's shape, and scale up to its six layers."""
+    threads, times = torch.get_num_threads(), []
+    torch.set_num_threads(1)
+    try:
+        with torch.random.fork_rng(devices=[]), torch.inference_mode():
+            layer = torch.nn.TransformerEncoderLayer(384, 12, 1536, 0, "gelu", batch_first=True)
+            texts = torch.randn(1 + TOKENS_TIMED // tokens_per_text, tokens_per_text, 384)
+            for _ in range(3):
+                started = time.thread_time()
+                layer.eval()(texts)
+                times.append(time.thread_time() - started)
+    finally:
+        torch.set_num_threads(threads)
+    return 6 * OVERHEAD * min(times) / (len(texts) * tokens_per_text)

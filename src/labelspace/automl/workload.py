@@ -1,0 +1,95 @@
+"""What a recipe is chosen from: the size and kind of the data, and the machine."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+
+from labelspace.automl import encoders
+from labelspace.data.language import foreign_language
+from labelspace.data.rows import Row
+from labelspace.data.taxonomy import Kind, Taxonomy
+from labelspace.datasets.schema import Size
+from labelspace.scheduling import sizing
+from labelspace.scheduling.cluster import Cluster
+
+TEXTS_SAMPLED = 5000
+BYTES_PER_TOKEN = 4.2
+
+
+@dataclass(frozen=True)
+class Workload:
+    """A data set, as far as it decides what can be trained on it, and how fast.
+
+    Attributes:
+        train: The number of training texts.
+        valid: The number of validation texts.
+        test: The number of test texts.
+        labels: The number of nodes.
+        kind: The kind of the labels.
+        lengths: The estimated number of word pieces in each of a sample of the texts.
+        language: The code of the main language besides English, if there is one.
+    """
+
+    train: int
+    valid: int
+    test: int
+    labels: int
+    kind: Kind
+    lengths: np.ndarray
+    language: str | None = None
+
+    @classmethod
+    def of(cls, rows: Sequence[Row], splits: Sequence[str], taxonomy: Taxonomy) -> Self:
+        """Describe labelled rows, given the split of each. Test texts are only counted."""
+        texts = [row.text for row, split in zip(rows, splits, strict=True) if split != "test"]
+        sample = texts[:: 1 + len(texts) // TEXTS_SAMPLED]
+        sizes = np.array([len(text.encode(errors="replace")) for text in sample])
+        train, valid, test = (splits.count(name) for name in ("train", "valid", "test"))
+        lengths, language = 2 + sizes / BYTES_PER_TOKEN, foreign_language(sample)
+        return cls(train, valid, test, len(taxonomy), taxonomy.kind, lengths, language)
+
+    def tokens_per_text(self, max_tokens: int = sizing.MAX_TOKENS) -> float:
+        """The mean number of word pieces, when texts are cut to `max_tokens`."""
+        return float(self.lengths.clip(max=max_tokens).mean())
+
+    @property
+    def size(self) -> Size:
+        """The same, as a study gives it for sizing jobs."""
+        words = round(self.tokens_per_text(512) / sizing.PIECES_PER_WORD)
+        held_out = max(self.valid + self.test, 1)
+        return Size(train=self.train, test=held_out, words=words, labels=self.labels)
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """Where the jobs will run.
+
+    Attributes:
+        cores: The number of CPU cores to use.
+        gpu: Whether jobs get a GPU.
+        disk_bytes: The space for feature caches.
+        seconds_per_token: The time that one core takes to run all-MiniLM-L6-v2.
+    """
+
+    cores: int
+    gpu: bool
+    disk_bytes: float
+    seconds_per_token: float
+
+    @classmethod
+    def measure(cls, workload: Workload, cores: int, gpu: bool, folder: Path) -> Self:
+        """Time this machine on texts of the workload's length, and look at the disk of `folder`."""
+        caches = folder.glob("results/*/data/*/features/**/values.bin")
+        disk_bytes = shutil.disk_usage(folder).free + sum(path.stat().st_size for path in caches)
+        timing = encoders.seconds_per_token(round(workload.tokens_per_text()))
+        return cls(cores, gpu, disk_bytes, timing)
+
+
+def has_gpu(profile: str | None, cluster: Cluster) -> bool:
+    """Whether jobs get a GPU: from the cluster under a profile, otherwise from this machine."""
+    return cluster.gpus and (bool(profile) or torch.cuda.is_available())

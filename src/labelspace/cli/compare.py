@@ -1,0 +1,87 @@
+"""The arguments of `labelspace compare`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+from typer import Option
+
+from labelspace.cli.options import (
+    Verbose,
+    names_in,
+    with_data_options,
+)
+from labelspace.cli.plugins import add_plugins
+
+if TYPE_CHECKING:
+    from labelspace.datasets.schema import Dataset
+
+
+@with_data_options
+def compare(
+    dataset: "Dataset",
+    out: Annotated[
+        Path, Option(metavar="DIR", help="Folder for the leaderboard, the report and the model.")
+    ],
+    methods: Annotated[
+        str | None,
+        Option(metavar="A,B", help="Methods to compare. By default, those that fit the time."),
+    ] = None,
+    minutes: Annotated[
+        float | None,
+        Option(
+            metavar="N",
+            min=0.01,
+            help="Time budget, from which the methods and the encoder are chosen (default: 10).",
+        ),
+    ] = None,
+    refit: Annotated[
+        Literal["none", "valid", "all"],
+        Option(
+            help="Train the winner again: on train and valid (valid), on every row (all), or not "
+            "at all (none)."
+        ),
+    ] = "valid",
+    other: Annotated[
+        str | None,
+        Option(
+            metavar="LABEL",
+            help="Catch-all class, which is also predicted when no other class fits a text.",
+        ),
+    ] = None,
+    seeds: Annotated[int, Option(min=1, help="Number of times to train each method.")] = 1,
+    encoder: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="Pretrained encoder: a Hugging Face name or a local folder. By default it is "
+            "chosen by the language of the texts and the time budget.",
+        ),
+    ] = None,
+    cores: Annotated[
+        int | None, Option(min=1, help="Number of CPU cores to use. By default, all of them.")
+    ] = None,
+    profile: Annotated[
+        str | None, Option(metavar="slurm", help="Run the jobs under this Snakemake profile.")
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        Option(
+            "--set",
+            metavar="METHOD.SETTING=VALUE",
+            help="Change a setting of a method, as in tree-anchors.epochs=10. It can be repeated.",
+        ),
+    ] = None,
+    verbose: Verbose = False,
+) -> None:
+    """Compare methods on a file, and keep the best model."""
+    from labelspace.automl.recipe import Request
+    from labelspace.commands.compare import CompareOptions, compare_methods
+    from labelspace.commands.comparison.planning import parse_settings
+
+    add_plugins()
+    request = Request(names_in(methods), seeds, encoder, minutes, refit, other)
+    request = request._replace(settings=parse_settings(settings or []))
+    raise typer.Exit(
+        compare_methods(dataset, out, CompareOptions(request, cores, profile, verbose))
+    )

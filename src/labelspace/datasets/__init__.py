@@ -1,0 +1,1 @@
+"""Public data sets and encoders: their downloads, parsers and preparation."""

@@ -1,0 +1,1 @@
+"""Users' files and Python values, in and out, with one reader per format."""

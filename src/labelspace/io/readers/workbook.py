@@ -1,0 +1,99 @@
+"""The cells of an Excel workbook, as the person who typed them sees them."""
+
+import datetime
+import io
+import re
+import warnings
+from collections.abc import Sequence
+from itertools import tee
+from pathlib import Path
+from typing import IO, Any
+from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile
+
+from labelspace.errors import InputError, preview
+from labelspace.io.readers import header as headers
+from labelspace.io.readers.base import Dialect, NumberedRows, Table
+from labelspace.io.readers.decoding import open_bytes
+
+DAMAGED = (BadZipFile, ParseError)
+_ESCAPE = re.compile(r"_x(00[01][0-9A-Fa-f]|005[Ff])_")
+_ZERO_PADDED = re.compile(r"00+|0+\.0+")
+
+
+def _displayed_value(cell: Any) -> Any:
+    value = cell.value
+    if isinstance(value, str):
+        return _ESCAPE.sub(lambda match: chr(int(match[1], 16)), value)
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        return value.date()
+    if isinstance(value, int | float) and _ZERO_PADDED.fullmatch(cell.number_format):
+        decimals = len(cell.number_format.partition(".")[2])
+        padded = f"{value:0{len(cell.number_format)}.{decimals}f}"
+        return padded if float(padded) == value else value
+    return value
+
+
+def _rows(sheet: Any) -> NumberedRows:
+    sheet.reset_dimensions()  # Some programs store a wrong size, which would cut rows off.
+    for number, cells in enumerate(sheet.iter_rows(), 1):
+        yield number, [_displayed_value(cell) for cell in cells]
+
+
+def sheets(file: IO[bytes]) -> dict[str, NumberedRows]:
+    """The numbered rows of each sheet, by its name. A formula gives its stored result."""
+    import openpyxl
+
+    try:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+    except KeyError as error:
+        raise BadZipFile("it holds no workbook") from error
+    return {sheet.title: _rows(sheet) for sheet in book.worksheets}
+
+
+def _table(path: Path, header: headers.GridRow, sheet: NumberedRows) -> Table:
+    """Cells beyond the last heading are kept, in columns whose names are empty."""
+    rows = [(number, list(cells)) for number, cells in sheet if number > header.number]
+    for _, cells in rows:
+        while cells and cells[-1] is None:
+            cells.pop()
+    width = max([len(header.cells), *(len(cells) for _, cells in rows)])
+    names = header.cells + [""] * (width - len(header.cells))
+    padded = ((number, cells + [None] * (width - len(cells))) for number, cells in rows)
+    return Table(path, "workbook", names, padded)
+
+
+def read(path: Path, wanted: Sequence[str], dialect: Dialect) -> Table:
+    """Read the sheet that has the wanted columns. If none are wanted, read the longest."""
+    with open_bytes(path) as file:
+        book = sheets(io.BytesIO(file.read()))
+    if dialect.sheet is not None:
+        if dialect.sheet not in book:
+            raise InputError(
+                f"{path} has no sheet {dialect.sheet!r}. Give --sheet one of {preview(book, 40)}."
+            )
+        book = {dialect.sheet: book[dialect.sheet]}
+    samples = {}
+    for name in book:
+        book[name], start = tee(book[name])
+        if sample := headers.first_rows(start):
+            samples[name] = sample
+    headers.check_not_empty(path, samples)
+
+    if dialect.no_header:
+        widths = {name: max(len(row.cells) for row in rows) for name, rows in samples.items()}
+        found = {name: headers.numbered_header(width) for name, width in widths.items()}
+    elif wanted:
+        found = headers.find_headers(path, samples, wanted)
+    else:
+        longest = max(samples, key=lambda name: len(samples[name]))
+        found = {longest: headers.likeliest_header(samples[longest])}
+    if len(found) > 1:
+        raise InputError(
+            f"In {path}, the sheets {preview(found)} all have these columns. Choose with --sheet."
+        )
+    ((name, header),) = found.items()
+    return _table(path, header, book[name])

@@ -1,0 +1,1 @@
+"""What Snakemake and Slurm need: resources, launching and progress."""

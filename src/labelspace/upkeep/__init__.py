@@ -1,0 +1,1 @@
+"""Keeping a model right: wrong labels, drift, rows to label, and one model against another."""

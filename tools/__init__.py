@@ -1,0 +1,1 @@
+"""Tools for the maintainers. They are not part of the installed package."""
