@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -80,6 +80,23 @@ def checksums(folder: Path) -> dict[str, str]:
     """The hash of each file under `folder`, by its relative path."""
     found = sorted(path for path in folder.rglob("*") if path.is_file())
     return {path.relative_to(folder).as_posix(): sha256(path) for path in found}
+
+
+def first_fault(folder: Path, files: Mapping[str, str], since_ns: int | None = None) -> str | None:
+    """Check a folder against its checksums. Say what is wrong, or return None if nothing is.
+
+    Args:
+        folder: The folder to check.
+        files: The SHA-256 of each file that it must hold, by relative path.
+        since_ns: If given, only the files that were modified after this time are hashed.
+    """
+    for name, checksum in files.items():
+        path = folder / name
+        if not path.is_file():
+            return f"{name} is missing"
+        if (since_ns is None or path.stat().st_mtime_ns > since_ns) and sha256(path) != checksum:
+            return f"{name} has changed since it was saved"
+    return None
 
 
 def content_hash(path: Path) -> str:

@@ -48,7 +48,7 @@ def test_predict_keeps_every_row_and_column(command, model, tmp_path, monkeypatc
     write_csv(tmp_path / "in.csv", rows, ("id", "body"))
     assert command("predict", model, "in.csv", "--text", "body", "--out", "new/out.csv")[0] == 0
     found = read_csv(tmp_path / "new/out.csv")
-    assert [[row["id"], row["body"]] for row in found] == rows
+    assert [[row["id"], row["body"]] for row in found] == [*rows[:4], ["'=A1", "nail, anvil"]]
     assert [row["prediction"] for row in found] == ["fruit > lemon", "", "", "", "tool > hammer"]
     assert 0.5 < float(found[0]["confidence"]) <= 1
 

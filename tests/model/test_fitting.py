@@ -98,7 +98,7 @@ def test_an_ensemble_is_equal_too_and_stores_its_encoder_once(encoder, tmp_path,
     for folder in (run / "model", tmp_path / "saved"):
         assert len(list(folder.rglob("model.safetensors"))) == 1
         manifest, present = read_json(folder / "model.json"), checksums(folder)
-        assert manifest["format"] == 2
+        assert manifest["format"] == 3
         assert manifest["files"] == {
             name: checksum
             for name, checksum in present.items()
@@ -108,7 +108,7 @@ def test_an_ensemble_is_equal_too_and_stores_its_encoder_once(encoder, tmp_path,
             (path.is_dir(), path.stat().st_mode & 0o777) for path in [folder, *folder.rglob("*")]
         }
         assert modes == {(True, 0o750), (False, 0o640)}
-    assert read_json(tmp_path / "ce/model/model.json")["format"] == 1
+    assert read_json(tmp_path / "ce/model/model.json")["shared"] == {}
 
 
 def test_texts_with_no_label_train_as_negatives_through_both_doors(tmp_path):

@@ -3,9 +3,12 @@ from pathlib import Path
 
 import pytest
 
-from labelspace import InputError
+from labelspace import InputError, load
 from labelspace.files import checksums, write_json
-from labelspace.model.storage import copy_model, is_model_folder
+from labelspace.model.card import is_edited, write_card
+from labelspace.model.manifest import Manifest
+from labelspace.model.storage import copy_model, is_intact, is_model_folder, share_files
+from labelspace.model.summary import Summary
 
 OLD, NEW = (Path(__file__).parents[1] / "models" / f"format-{number}" for number in (1, 2))
 
@@ -78,3 +81,24 @@ def test_a_failed_copy_leaves_the_old_model(target, step, call, error, monkeypat
         copy_model(NEW, target)
     assert checksums(target) == checksums(OLD)
     assert list(target.parent.iterdir()) == [target]
+
+
+def test_an_edited_card_travels_with_the_model_and_is_never_overwritten(target, tmp_path):
+    write_card(target, Manifest.read(target), Summary())
+    assert not is_edited(target)
+    (target / "README.md").write_text("Approved for the billing queue.")
+    assert is_edited(target)
+    for _ in range(2):
+        load(target).save(tmp_path / "copy")
+        assert (tmp_path / "copy/README.md").read_text() == "Approved for the billing queue."
+    (tmp_path / "copy/README.md").write_text("Edited again.")
+    with pytest.raises(InputError, match=r"would delete 'README\.md'"):
+        copy_model(target, tmp_path / "copy")
+
+
+def test_two_models_share_their_identical_files(target, tmp_path):
+    copy_model(target, tmp_path / "twin")
+    before = checksums(target)
+    share_files(target, tmp_path / "twin")
+    assert (target / "weights.safetensors").samefile(tmp_path / "twin/weights.safetensors")
+    assert checksums(target) == before and is_intact(target)

@@ -9,7 +9,11 @@ from typer import Option
 
 from labelspace import __version__
 from labelspace.cli import answers, check, compare, evaluate, studies, upkeep
-from labelspace.commands.script import collect_garbage_less_often, plain_errors
+from labelspace.commands.script import (
+    clean_up_when_terminated,
+    collect_garbage_less_often,
+    plain_errors,
+)
 
 app = typer.Typer(
     help="Text classification with imbalanced or hierarchical labels.",
@@ -49,5 +53,6 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A label may be beyond the terminal's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
     collect_garbage_less_often()
+    clean_up_when_terminated()
     with plain_errors():
         app()

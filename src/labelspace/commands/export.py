@@ -1,6 +1,5 @@
 """`labelspace export`: write a model that runs without PyTorch, and check its answers."""
 
-from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -8,13 +7,12 @@ from typing import Any
 import numpy as np
 
 from labelspace.commands.answer_columns import AnswerColumns, AnswerOptions
-from labelspace.errors import InputError, preview
+from labelspace.errors import InputError
 from labelspace.exported.predict import Model
 from labelspace.features.ngrams import Ngrams
-from labelspace.files import read_json, sha256
+from labelspace.io.output_folder import replacing_folder
 from labelspace.model import export
 from labelspace.model.predictor import Predictor, model_folder
-from labelspace.model.storage import replacing
 
 PROBES = 100
 ODD_PROBES = (
@@ -26,25 +24,6 @@ ODD_PROBES = (
 MAX_GAP_IN_FLOAT32 = 0.01
 """No probe's confidence may differ from the original's by more than this."""
 MAX_MEAN_GAP_IN_INT8 = 0.1
-
-
-def _own_files(folder: Path) -> set[str]:
-    """The names of an earlier export's files in `folder`, except for any that was edited."""
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        listed = read_json(folder / export.DESCRIPTION)["files"]
-        present = (path for path in folder.iterdir() if path.name in listed)
-        unchanged = {path.name for path in present if sha256(path) == listed[path.name]}
-        return {export.DESCRIPTION, "__pycache__", *unchanged}
-    return set()
-
-
-def _check_replaceable(out: Path) -> None:
-    names = {path.name for path in out.iterdir()} if out.is_dir() else set()
-    if out.is_file() or (names := names - _own_files(out)):
-        raise InputError(
-            f"{out} is not an earlier export alone: replacing it would delete "
-            f"{preview(sorted(names) or [out.name])}. Name a new or an empty folder."
-        )
 
 
 def probe_texts(predictor: Predictor) -> list[str]:
@@ -99,7 +78,7 @@ def export_model(model: Path, out: Path, int8: bool) -> None:
     columns, probes = AnswerColumns(predictor, AnswerOptions()), probe_texts(predictor)
     expected, cells = list(columns.cells(probes)), columns.label_cells
     separator = None if cells.gives_lists else cells.label_sep or ""
-    with replacing(out, _check_replaceable) as draft:
+    with replacing_folder(out, export.DESCRIPTION, "an earlier export") as draft:
         export.write_export(predictor, cells.names, separator, draft, int8)
         finding = _compare(Model(draft).predict(probes), expected, int8)
     megabytes = sum(path.stat().st_size for path in out.iterdir()) / 1e6

@@ -4,6 +4,7 @@ import atexit
 import gc
 import logging
 import os
+import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -21,6 +22,13 @@ def collect_garbage_less_often() -> None:
     """Save a short job a fifth of its time, which would go on scanning PyTorch's own objects."""
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+
+
+def clean_up_when_terminated() -> None:
+    """Make SIGTERM and SIGHUP unwind the stack as Ctrl-C does, which removes every draft."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:  # nohup has SIGHUP ignored.
+            signal.signal(number, lambda received, _: sys.exit(128 + received))
 
 
 class MessageFormatter(logging.Formatter):
@@ -64,6 +72,7 @@ def plain_errors(job: str = "", step: str = "") -> Iterator[None]:
 def run(main: Callable[..., None]) -> None:
     """Run a workflow script. `LABELSPACE_JOB` names it in each line that it logs."""
     collect_garbage_less_often()
+    clean_up_when_terminated()
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
     app.command()(main)
     with plain_errors(os.environ.get("LABELSPACE_JOB", ""), step=Path(sys.argv[0]).stem):

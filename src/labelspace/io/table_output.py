@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from decimal import Decimal
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any, NamedTuple, cast
 
@@ -18,11 +19,13 @@ import pyarrow.parquet as pq
 
 from labelspace.data.rows import chunks
 from labelspace.errors import InputError
-from labelspace.io.output_file import open_output
-from labelspace.io.tables import as_text, format_of
+from labelspace.io.formulas import guard
+from labelspace.io.output_file import check_output_file, is_stream, open_output
+from labelspace.io.tables import as_text, format_from_ending
 
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
 EXCEL_DIGITS, EXCEL_FIRST_YEAR = 15, 1900
+OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
 _NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 Rows = Iterable[Sequence[Any]]
@@ -144,15 +147,31 @@ def _write_parquet(path: Path, file: IO[bytes], schema: pa.Schema, rows: Rows) -
             writer.write_table(pa.table(arrays, schema=schema))
 
 
-def _write_text(kind: str, file: IO[bytes], names: list[str], rows: Rows) -> None:
-    with io.TextIOWrapper(file, "utf-8", errors="backslashreplace", newline="") as text:
-        if kind == "jsonl":
-            records = (dict(zip(names, map(_json_value, row), strict=True)) for row in rows)
-            text.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
-        else:
-            writer = csv.writer(text, delimiter="\t" if kind == "tsv" else ",")
-            writer.writerow(names)
-            writer.writerows(map(_text_value, row) for row in rows)
+def _write_json(text: IO[str], names: list[str], rows: Rows, as_lines: bool) -> None:
+    """Write one object per row, either each on a line of its own or together as an array."""
+    records = (dict(zip(names, map(_json_value, row), strict=True)) for row in rows)
+    lines = (json.dumps(record, ensure_ascii=False) for record in records)
+    if as_lines:
+        text.writelines(f"{line}\n" for line in lines)
+        return
+    text.write("[")
+    text.writelines(f"{',' if number else ''}\n{line}" for number, line in enumerate(lines))
+    text.write("\n]\n")
+
+
+def _write_delimited(text: IO[str], rows: Rows, delimiter: str, is_guarded: bool) -> None:
+    def shown(cell: Any) -> str:
+        is_number = isinstance(stored_value(cell), int | float | Decimal)
+        return guard(_text_value(cell)) if is_guarded and not is_number else _text_value(cell)
+
+    csv.writer(text, delimiter=delimiter).writerows(map(shown, row) for row in rows)
+
+
+def check_table_output(path: Path) -> None:
+    """Raise an `InputError` if `write_table` could not write `path`. Call it before slow work."""
+    check_output_file(path)
+    if path.suffix.lower() in OTHER_SPREADSHEETS:
+        raise InputError(f"{path}: labelspace cannot write that format. Name a .xlsx or .csv file.")
 
 
 def _with_unique_names(path: Path, schema: pa.Schema) -> pa.Schema:
@@ -166,20 +185,24 @@ def _with_unique_names(path: Path, schema: pa.Schema) -> pa.Schema:
 
 
 def write_table(path: Path, schema: pa.Schema, rows: Rows, kind: str | None = None) -> int:
-    """Write a table as CSV, TSV, Excel, Parquet or JSON Lines, gzipped if the name ends in `.gz`.
+    """Write a table as CSV, TSV, Excel, Parquet, JSON or JSON Lines, and gzip it for a `.gz` name.
+
+    In a CSV or TSV file, text that a spreadsheet would run as a formula gets an apostrophe before
+    it. Standard output and other streams get the text exactly.
 
     Args:
-        path: Where to write. A file changes only once the table is whole: see `open_output`.
+        path: Where to write, or `-` for standard output. A file changes only once it is whole.
         schema: The columns. Only Parquet uses their types. Elsewhere a cell keeps its own type, if
             the format has it.
         rows: The cells of each row, as many as there are columns.
-        kind: The format, if it is not the one that `format_of` gives.
+        kind: The format, if it is not the one that the ending names. The last resort is CSV.
 
     Returns:
         The number of rows written.
     """
-    kind, row_count = kind or format_of(path), 0
-    if kind in ("jsonl", "parquet"):
+    check_table_output(path)
+    kind, row_count = kind or format_from_ending(path) or "csv", 0
+    if kind in ("json", "jsonl", "parquet"):
         schema = _with_unique_names(path, schema)
 
     def counted_rows() -> Iterator[Sequence[Any]]:
@@ -192,10 +215,16 @@ def write_table(path: Path, schema: pa.Schema, rows: Rows, kind: str | None = No
         file = stack.enter_context(open_output(path))
         if path.suffix.lower() == ".gz":
             file = cast(IO[bytes], stack.enter_context(gzip.GzipFile("", "wb", 6, file)))
-        if kind == "workbook":
+        if kind in ("xlsx", "workbook"):
             _write_workbook(path, file, schema.names, counted_rows())
         elif kind == "parquet":
             _write_parquet(path, file, schema, counted_rows())
         else:
-            _write_text(kind, file, schema.names, counted_rows())
+            text = io.TextIOWrapper(file, "utf-8", errors="backslashreplace", newline="")
+            stack.enter_context(text)
+            if kind in ("json", "jsonl"):
+                _write_json(text, schema.names, counted_rows(), as_lines=kind == "jsonl")
+            else:
+                lines = chain([schema.names], counted_rows())
+                _write_delimited(text, lines, "\t" if kind == "tsv" else ",", not is_stream(path))
     return row_count

@@ -63,6 +63,11 @@ def _encoders(folder: Path, manifest: Manifest) -> str:
     return "\n".join(dict.fromkeys(lines)) or "The model holds no pretrained encoder."
 
 
+def is_edited(folder: Path) -> bool:
+    """Whether a model's card is no longer the one that labelspace wrote."""
+    return (folder / CARD).is_file() and CARD not in Manifest.read(folder).files
+
+
 def write_card(folder: Path, manifest: Manifest, summary: Summary) -> None:
     """Write a model's summary and card, and then the manifest with their checksums added."""
     data = f" of {markdown(summary.data)}" if summary.data else ""

@@ -1,23 +1,23 @@
 """`model.json`, which describes a model and lists the files of its folder.
 
-`files` maps each file that is present to its SHA-256. Format 2 adds `shared`, which maps the name
-of a file that was left out to the identical file that was kept. A model that shares no file is
-written in format 1. `plugin` names the file or package of a method that is not labelspace's own.
+`files` maps each file that is present to its SHA-256. `shared` maps the name of a file that was
+left out to the identical file that was kept. `plugin` names the file or package of a method that is
+not labelspace's own.
 """
 
 from collections.abc import Mapping
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from labelspace.errors import InputError, explain
-from labelspace.files import read_json, sha256, write_json
+from labelspace.files import first_fault, read_json, write_json
+from labelspace.model.migrations import migrate
 
 MANIFEST = "model.json"
 CARD = "README.md"
-NEWEST_FORMAT = 2
-SNAKEMAKE_TIMESTAMP = ".snakemake_timestamp"
+FORMAT = 3
 MIN_SHARED_BYTES = 100_000
 
 
@@ -26,22 +26,17 @@ def damaged(folder: Path, fault: str) -> InputError:
     return InputError(f"The model in {folder} is damaged: {fault}. Copy or train it again.")
 
 
-def is_timestamp(name: str) -> bool:
-    """Whether a file is Snakemake's marker of a folder, which is no part of a model."""
-    return PurePosixPath(name).name == SNAKEMAKE_TIMESTAMP
-
-
-def entries(folder: Path) -> dict[str, Path]:
-    """The files, folders and links under `folder`, by relative name, without Snakemake's marker."""
-    found = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*"))}
-    return {name: path for name, path in found.items() if not is_timestamp(name)}
+def _is_within(name: str) -> bool:
+    """Whether a listed name stays inside the folder, with either kind of slash as a separator."""
+    path = PureWindowsPath(name)
+    return not path.anchor and ".." not in path.parts
 
 
 class Manifest(BaseModel):
     """The content of `model.json`. Keys that a later release adds are kept as they are."""
 
     model_config = ConfigDict(frozen=True, extra="allow")
-    format: int = 1
+    format: int = FORMAT
     method: str
     settings: dict[str, Any]
     statistics: dict[str, Any]
@@ -54,7 +49,7 @@ class Manifest(BaseModel):
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":
-        """Read the manifest of a folder, without looking at the other files.
+        """Read the manifest of a folder in today's format, without checking the other files.
 
         Raises:
             InputError: If there is none, or it is damaged or of a newer format.
@@ -63,33 +58,32 @@ class Manifest(BaseModel):
             raise InputError(f"{folder} has no {MANIFEST}. Name the folder of a saved model.")
         try:
             stored = read_json(folder / MANIFEST)
-            is_newer = stored["format"] > NEWEST_FORMAT
-        except (ValueError, KeyError, TypeError, RecursionError) as error:
+            is_newer = stored["format"] > FORMAT
+            stored = stored if is_newer else migrate(stored)
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
             raise damaged(folder, f"{MANIFEST} does not describe it ({error!r:.200})") from error
         if is_newer:
             raise InputError(
                 f"The model in {folder} has format {stored['format']}, and this labelspace reads "
-                f"up to {NEWEST_FORMAT}. Upgrade labelspace."
+                f"up to {FORMAT}. Upgrade labelspace."
             )
         try:
             manifest = cls.model_validate(stored)
         except ValidationError as error:
             raise damaged(folder, f"in {MANIFEST}, {explain(error)}") from error
-        files = {name: sha for name, sha in manifest.files.items() if not is_timestamp(name)}
-        card = folder / CARD  # Once the user has edited it, it is the user's own file.
-        if CARD in files and not (card.is_file() and sha256(card) == files[CARD]):
-            del files[CARD]
+        files = dict(manifest.files)
+        if CARD in files and first_fault(folder, {CARD: files[CARD]}):
+            del files[CARD]  # Once the user has edited the card, it is the user's own file.
         for name, original in manifest.shared.items():
-            # A Windows path splits at both kinds of slash, so this check holds on any system.
-            path = PureWindowsPath(name)
-            if original not in files or path.anchor or ".." in path.parts or name == MANIFEST:
+            if original not in files or not _is_within(name) or name == MANIFEST:
                 raise damaged(folder, f"{name} is not a copy of one of its files")
+        if outside := next((name for name in files if not _is_within(name)), None):
+            raise damaged(folder, f"{outside} is missing")
         return manifest.model_copy(update={"files": files})
 
     def write(self, folder: Path) -> None:
         """Write `model.json`. This completes a folder, so it comes after every other file."""
-        unused = {key for key in ("shared", "plugin") if not getattr(self, key)}
-        write_json(folder / MANIFEST, self.model_dump(exclude=unused))
+        write_json(folder / MANIFEST, self.model_dump())
 
     @property
     def originals(self) -> dict[str, str]:
@@ -111,5 +105,4 @@ class Manifest(BaseModel):
                 shared[name] = first
             else:
                 files[name] = checksum
-        changes = {"format": 2 if shared else 1, "files": files, "shared": shared}
-        return self.model_copy(update=changes)
+        return self.model_copy(update={"files": files, "shared": shared})

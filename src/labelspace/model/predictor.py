@@ -16,11 +16,12 @@ from labelspace.errors import InputError
 from labelspace.evaluation.decisions import Decision
 from labelspace.features.base import Spec
 from labelspace.files import sha256
+from labelspace.io.output_folder import entries
 from labelspace.methods import plugins, registry
 from labelspace.methods.base.method import BaseSettings, Method
 from labelspace.methods.base.task import Task
 from labelspace.model.card import write_card
-from labelspace.model.manifest import MANIFEST, Manifest, damaged, entries
+from labelspace.model.manifest import MANIFEST, Manifest, damaged
 from labelspace.model.storage import Snapshot, TemporaryFolder, apply_umask
 from labelspace.model.summary import Summary
 from labelspace.model.weights import load_weights, save_weights

@@ -1,6 +1,5 @@
 """Checking, copying and replacing model folders. Nothing here needs torch."""
 
-import hashlib
 import mmap
 import os
 import shutil
@@ -8,89 +7,55 @@ import stat
 import tempfile
 import uuid
 import weakref
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path, PurePosixPath
+from contextlib import suppress
+from pathlib import Path
 
-from labelspace.errors import InputError, preview
-from labelspace.files import link, remove, sha256
-from labelspace.model.manifest import MANIFEST, Manifest, damaged, entries
-
-BLOCK_BYTES = 2**20
+from labelspace.errors import InputError
+from labelspace.files import first_fault, link, remove, sha256
+from labelspace.io.output_folder import entries, foreign_entries, replacing_folder
+from labelspace.model.manifest import CARD, MANIFEST, Manifest, damaged
 
 
-def _stored_files(folder: Path, manifest: Manifest) -> dict[str, Path]:
-    """The files that the manifest lists, after checking that all of them lie in the folder."""
-    present = entries(folder)
-    for name, path in present.items():
+def verify(folder: Path, quick: bool = False) -> Manifest:
+    """Check that a model has all of its files, unchanged, and return its manifest.
+
+    Args:
+        folder: A saved model.
+        quick: Whether to hash only the files that are newer than the manifest.
+
+    Raises:
+        InputError: If the folder is not a model, or is damaged. The message names the file.
+    """
+    manifest = Manifest.read(folder)
+    for name, path in entries(folder).items():
         if path.is_symlink():
             raise damaged(folder, f"{name} is a link, and a model holds all of its own files")
-    for name in manifest.files:
-        if name not in present or not present[name].is_file():
-            raise damaged(folder, f"{name} is missing")
-    return {name: present[name] for name in manifest.files}
+    saved_at = (folder / MANIFEST).stat().st_mtime_ns if quick else None
+    if fault := first_fault(folder, manifest.files, saved_at):
+        raise damaged(folder, fault)
+    return manifest
 
 
-def _check_checksum(folder: Path, manifest: Manifest, name: str, checksum: str) -> None:
-    if checksum != manifest.files[name]:
-        raise damaged(folder, f"{name} has changed since it was saved")
-
-
-def _foreign_entries(folder: Path) -> list[str]:
-    """What the folder holds besides a model of ours. Without a manifest, that is everything."""
-    present = entries(folder)
+def is_intact(folder: Path, quick: bool = False) -> bool:
+    """Whether `verify` accepts the folder."""
     try:
-        own_files = {MANIFEST, *Manifest.read(folder).originals}
+        verify(folder, quick)
+    except (InputError, OSError):
+        return False
+    return True
+
+
+def _own_files(folder: Path) -> set[str]:
+    """The files of the model in `folder`, damaged ones too. Without a manifest there are none."""
+    try:
+        return {MANIFEST, *Manifest.read(folder).originals}
     except InputError:
-        return list(present)
-    own_folders = {str(parent) for name in own_files for parent in PurePosixPath(name).parents}
-    return [
-        name
-        for name, path in present.items()
-        if path.is_symlink() or name not in (own_folders if path.is_dir() else own_files)
-    ]
+        return set()
 
 
 def is_model_folder(path: Path) -> bool:
     """Whether `path` holds one of our models and nothing else. Checksums are not compared."""
-    return (path / MANIFEST).is_file() and not _foreign_entries(path)
-
-
-def check_replaceable(path: Path) -> None:
-    """Raise an `InputError` unless `path` is new, an empty folder, or wholly one of our models."""
-    cure = "Name a new or an empty folder."
-    if path.exists() and not path.is_dir():
-        raise InputError(f"{path} exists and is not a saved model. {cure}")
-    if foreign := _foreign_entries(path):
-        raise InputError(
-            f"{path} exists and is not a saved model alone: replacing it would delete "
-            f"{preview(foreign)}. {cure}"
-        )
-
-
-@contextmanager
-def replacing(target: Path, check: Callable[[Path], None] = check_replaceable) -> Iterator[Path]:
-    """Yield a draft folder, which takes the place of `target` once the block has filled it.
-
-    The old folder is moved aside, and deleted only when the new one is in its place. `check`
-    raises an error if it holds anything that must not be deleted.
-    """
-    target = target.resolve()
-    check(target)
-    suffix = uuid.uuid4().hex[:8]
-    draft, previous = target.with_name(f".draft-{suffix}"), target.with_name(f"previous-{suffix}")
-    draft.mkdir(parents=True)
-    try:
-        yield draft
-        check(target)  # Writing takes time, in which a file may have been added.
-        if target.exists():
-            target.rename(previous)
-        draft.rename(target)
-    finally:
-        if previous.exists() and not target.exists():
-            previous.rename(target)
-        remove(draft)
-    shutil.rmtree(previous, ignore_errors=True)
+    return (path / MANIFEST).is_file() and not foreign_entries(path, _own_files(path))
 
 
 class TemporaryFolder:
@@ -120,18 +85,20 @@ class Snapshot:
     """
 
     def __init__(self, folder: Path) -> None:
-        self.manifest = Manifest.read(folder)
+        self.manifest = verify(folder)
+        self._stored_manifest = (folder / MANIFEST).read_bytes()
+        has_edited_card = CARD not in self.manifest.files and (folder / CARD).is_file()
+        self._edited_card = (folder / CARD).read_bytes() if has_edited_card else None
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._spans: dict[str, slice] = {}
-        for name, path in _stored_files(folder, self.manifest).items():
-            start, checksum = self._file.tell(), hashlib.sha256()
-            with path.open("rb") as file:
-                while block := file.read(BLOCK_BYTES):
-                    checksum.update(block)
-                    self._file.write(block)
-            _check_checksum(folder, self.manifest, name, checksum.hexdigest())
+        for name in self.manifest.files:
+            start = self._file.tell()
+            with (folder / name).open("rb") as file:
+                shutil.copyfileobj(file, self._file)
             self._spans[name] = slice(start, self._file.tell())
+        if Manifest.read(folder) != self.manifest:
+            raise InputError(f"The model in {folder} was replaced while it was read. Try again.")
         self._file.write(b"\0")  # An empty file cannot be mapped.
         self._file.flush()
 
@@ -147,12 +114,24 @@ class Snapshot:
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 with view[self._spans[originals[name]]] as content:
                     (folder / name).write_bytes(content)
-        manifest.write(folder)
+        if self._edited_card is not None:
+            (folder / CARD).write_bytes(self._edited_card)
+        if manifest == self.manifest:  # A copy is then the same byte for byte, in any format.
+            (folder / MANIFEST).write_bytes(self._stored_manifest)
+        else:
+            manifest.write(folder)
+
+    def _replaceable_files(self, folder: Path) -> set[str]:
+        """The files of an earlier model, and its edited card if the same one takes its place."""
+        is_same_card = (folder / CARD).is_file() and (
+            folder / CARD
+        ).read_bytes() == self._edited_card
+        return _own_files(folder) | ({CARD} if is_same_card else set())
 
     def save(self, target: Path) -> None:
         """Write the model to `target`, replacing an earlier model there and nothing else."""
         sizes = {name: span.stop - span.start for name, span in self._spans.items()}
-        with replacing(target) as draft:
+        with replacing_folder(target, MANIFEST, "a saved model", self._replaceable_files) as draft:
             self._write(self.manifest.deduplicated(sizes), draft)
 
     def extract(self) -> TemporaryFolder:
@@ -184,11 +163,20 @@ def copy_model(source: Path, target: Path) -> None:
 
 def link_model(source: Path, target: Path) -> None:
     """Verify a model folder, and hard-link every file that it reads into `target`."""
-    manifest = Manifest.read(source)
-    for name, path in _stored_files(source, manifest).items():
-        _check_checksum(source, manifest, name, sha256(path))
-    for name, original in (manifest.originals | {MANIFEST: MANIFEST}).items():
+    for name, original in (verify(source).originals | {MANIFEST: MANIFEST}).items():
         link(source / original, target / name)
+
+
+def share_files(folder: Path, other: Path) -> None:
+    """Save disk space by hard-linking the files of one model to identical ones of another.
+
+    The card is left out, since people edit it.
+    """
+    twins = {checksum: other / name for name, checksum in Manifest.read(other).files.items()}
+    for name, checksum in Manifest.read(folder).files.items():
+        twin = twins.get(checksum)
+        if name != CARD and twin and twin.is_file() and sha256(twin) == checksum:
+            link(twin, folder / name)
 
 
 def deduplicate(folder: Path) -> None:

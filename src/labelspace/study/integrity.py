@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
-from labelspace.files import read_json, sha256
+from labelspace.files import first_fault, read_json
+from labelspace.model.storage import is_intact
 
 
 def is_damaged(manifest: Path) -> bool:
-    """Whether a folder exists, but has lost a file or holds one that has changed.
+    """Whether a cache's folder exists, but has lost a file or holds one that has changed.
 
     Args:
         manifest: The JSON file in that folder which was written last, and whose `files` maps each
@@ -17,12 +18,14 @@ def is_damaged(manifest: Path) -> bool:
         return False
     try:
         saved_at = manifest.stat().st_mtime_ns
-        return any(
-            (folder / name).stat().st_mtime_ns > saved_at and sha256(folder / name) != checksum
-            for name, checksum in read_json(manifest)["files"].items()
-        )
+        return first_fault(folder, read_json(manifest)["files"], saved_at) is not None
     except (OSError, ValueError, KeyError, TypeError):
         return True
+
+
+def model_is_damaged(folder: Path) -> bool:
+    """Whether a model's folder exists, but has lost a file or holds one that has changed."""
+    return folder.is_dir() and not is_intact(folder, quick=True)
 
 
 def run_is_damaged(run: Path) -> bool:
@@ -34,4 +37,4 @@ def run_is_damaged(run: Path) -> bool:
     except ValueError:
         return True
     lost_artifact = not all((run / "artifacts" / name).exists() for name in artifacts)
-    return lost_artifact or is_damaged(run / "model" / "model.json")
+    return lost_artifact or model_is_damaged(run / "model")
