@@ -16,9 +16,9 @@ from cleanlab.classification import CleanLearning
 from sklearn.linear_model import LogisticRegression
 
 from labelspace.commands.script import run
+from labelspace.features.base import unit_length
 from labelspace.features.tokens import StatesSpec
 from labelspace.methods.base.method import DEFAULT_ENCODER
-from labelspace.methods.base.zero_shot import unit_length
 from labelspace.model.inputs import FeatureStore
 from labelspace.model.storage import TemporaryFolder
 

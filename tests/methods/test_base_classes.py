@@ -1,4 +1,4 @@
-"""The class hierarchy, and the ways of writing a method that labelspace 0.1 documented."""
+"""The class hierarchy, and the ways of writing a method that the docs allow."""
 
 import numpy as np
 import pytest
@@ -39,7 +39,7 @@ def test_the_type_argument_is_the_settings_class():
     assert WordMethod.Settings is WordSettings
 
 
-class OldWordMethod(WordMethod):
+class UntypedWordMethod(WordMethod):
     class Settings(WordSettings):
         hidden: PositiveInt = 200
 
@@ -55,7 +55,7 @@ class OldWordMethod(WordMethod):
         return self.classifier((features * words.mask[..., None]).amax(1))
 
 
-class OldFlatLoss(FlatMethod):
+class UntypedFlatLoss(FlatMethod):
     class Settings(EncoderSettings):
         smoothing: PositiveFloat = 0.1
 
@@ -63,12 +63,12 @@ class OldFlatLoss(FlatMethod):
         return F.cross_entropy(self(batch), batch.classes, label_smoothing=self.settings.smoothing)
 
 
-class OldFlatHead(FlatMethod):
+class UntypedFlatHead(FlatMethod):
     def make_head(self):
         return nn.Linear(self.settings.dimensions, self.task.labels, bias=False)
 
 
-class OldNeural(Method):
+class UntypedNeural(NeuralMethod):
     def __init__(self, settings, task):
         super().__init__(settings, task)
         self.table = nn.Embedding(task.featurizers["words"].sizes["vocabulary"], task.labels, 0)
@@ -85,7 +85,7 @@ class OldNeural(Method):
         return self.table(batch["words"].values).sum(1).softmax(-1)
 
 
-class OldStaged(OldNeural):
+class UntypedStaged(UntypedNeural):
     class Settings(TrainingSettings):
         rounds: PositiveInt = 2
 
@@ -96,7 +96,7 @@ class OldStaged(OldNeural):
             trainer.run(self.stage(train, valid, **changes))
 
 
-class OldWithoutTrainer(Method):
+class UntypedWithoutTrainer(Method):
     class Settings(BaseSettings):
         terms: PositiveInt = 100
 
@@ -120,9 +120,17 @@ class OldWithoutTrainer(Method):
 
 
 @pytest.mark.parametrize(
-    "model", [OldWordMethod, OldFlatLoss, OldFlatHead, OldNeural, OldStaged, OldWithoutTrainer]
+    "model",
+    [
+        UntypedWordMethod,
+        UntypedFlatLoss,
+        UntypedFlatHead,
+        UntypedNeural,
+        UntypedStaged,
+        UntypedWithoutTrainer,
+    ],
 )
-def test_a_method_in_an_old_form_trains_and_reloads(model, encoder, tmp_path, monkeypatch):
+def test_a_method_without_a_type_argument_trains_and_reloads(model, encoder, tmp_path, monkeypatch):
     method = registry.Registered("mine", model, {}, "mine")
     monkeypatch.setattr(registry, "find", lambda name: method)
     texts, labels = toy.corpus(seed=1)

@@ -6,7 +6,7 @@ from torch import nn
 
 import toy
 from labelspace import load
-from labelspace.model.weights import load_weights, save_weights
+from labelspace.training.weights import load_weights, save_weights
 
 
 def share_one_buffer(rnn):

@@ -6,12 +6,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from labelspace.data.ragged import Ragged
 from labelspace.data.text import WORD_SPLITTING
 from labelspace.datasets.resources import Need, Resources
 from labelspace.files import read_json, write_json
+
+
+def unit_length(vectors: np.ndarray) -> np.ndarray:
+    """Scale each row to length 1. A row of zeros stays as it is."""
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-12))
 
 
 class Spec(BaseModel):
@@ -23,6 +29,25 @@ class Spec(BaseModel):
     """Whether fitting ignores the training texts, so that any set of them gives the same output."""
     always_cache_test: ClassVar[bool] = False
     """Cache the test features however large they are, because they are slow to make on a CPU."""
+    stores_encoder: ClassVar[bool] = False
+    """Whether the fitted featurizer holds a transformer's weights."""
+    runs_encoder: ClassVar[bool] = False
+    """Whether featurizing runs that transformer, and so can use a GPU."""
+    effort: ClassVar[float] = 5
+    """Roughly the microseconds that one CPU core takes to featurize one token."""
+
+    @property
+    def token_limit(self) -> int | None:
+        """How many word pieces of a text it reads, if it has such a limit."""
+        return None
+
+    def seconds(self, tokens: float) -> float:
+        """Estimate the time to featurize on one CPU core, with an encoder of MiniLM's size."""
+        return 1e-6 * self.effort * tokens
+
+    def cache_bytes(self, texts: int, tokens: float) -> float:
+        """Estimate the size of the features of some texts, with an encoder of BERT-base's width."""
+        return 8 * tokens
 
     def needs(self) -> list[Need]:
         """The encoders, word vectors and stop words that fitting reads."""
@@ -73,6 +98,10 @@ class Featurizer(ABC, Generic[S]):
     @abstractmethod
     def transform(self, texts: Sequence[str]) -> Ragged:
         """The features of each text, in order."""
+
+    def sentence_vectors(self, features: Ragged) -> np.ndarray:
+        """If it runs an encoder: that encoder's vector for each text, scaled to length 1."""
+        raise NotImplementedError
 
     @cached_property
     def metadata(self) -> Metadata:

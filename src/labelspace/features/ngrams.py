@@ -1,12 +1,13 @@
 """Counts of words, word pairs and character n-grams, from which TF-IDF vectors are made.
 
-scikit-learn is imported where it is used, so that planning a study does not wait for it.
+Only fitting imports scikit-learn, so that planning a study and predicting do not wait for it.
 """
 
-from collections.abc import Sequence
-from functools import cached_property, partial
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -41,10 +42,26 @@ class NgramsSpec(Spec):
         return Ngrams(self, folder)
 
 
-def _count(vectorizer: Any, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+def character_terms(text: str) -> list[str]:
+    """The character n-grams of length 2 to 5 within each word, as scikit-learn's `char_wb` has.
+
+    >>> character_terms("Ab")
+    [' a', 'ab', 'b ', ' ab', 'ab ', ' ab ']
+    """
+    start = text[:MAX_CHARACTERS_READ].encode(errors="replace").decode().lower()
+    padded = [f" {word} " for word in start.split()]
+    return [w[at : at + n] for w in padded for n in range(2, 6) for at in range(len(w) - n + 1)]
+
+
+def _count(
+    terms_of: Callable[[str], list[str]], texts: Sequence[str]
+) -> tuple[np.ndarray, np.ndarray]:
     """Every term, with the number of texts that have it, the most frequent first."""
-    if not any(map(vectorizer.build_analyzer(), texts)):  # scikit-learn refuses this.
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    if not any(map(terms_of, texts)):  # scikit-learn refuses this.
         return np.array([""]), np.array([0])
+    vectorizer = CountVectorizer(analyzer=terms_of, binary=True)
     frequency = vectorizer.fit_transform(texts).getnnz(axis=0)
     # `max_features` breaks ties differently from one machine to another, so sort here.
     order = np.argsort(-frequency, kind="stable")
@@ -63,30 +80,17 @@ class Ngrams(Featurizer[NgramsSpec]):
     array([[0.58, 0.81, 0.  , 0.  , 0.  ]], dtype=float32)
     """
 
-    def _word_vectorizer(self) -> Any:
-        from sklearn.feature_extraction.text import CountVectorizer
-
-        split = partial(words, version=self.metadata.word_splitting)
-        return CountVectorizer(
-            tokenizer=split, token_pattern=None, lowercase=False, ngram_range=(1, 2), binary=True
-        )
-
-    def _character_vectorizer(self) -> Any:
-        from sklearn.feature_extraction.text import CountVectorizer
-
-        def start(text: str) -> str:
-            return text[:MAX_CHARACTERS_READ].encode(errors="replace").decode().lower()
-
-        return CountVectorizer(
-            analyzer="char_wb", ngram_range=(2, 5), preprocessor=start, binary=True
-        )
+    def word_terms(self, text: str) -> list[str]:
+        """A text's words, and then its pairs of neighbouring words."""
+        found = words(text, self.metadata.word_splitting)
+        return found + list(map(" ".join, pairwise(found)))
 
     def fit(self, texts: Sequence[str], resources: Resources) -> None:
         self.save_metadata(Metadata(word_splitting=WORD_SPLITTING))
         sample = texts[:: 1 + (len(texts) - 1) // MAX_TEXTS_COUNTED]
         are_short = sum(map(len, texts)) <= min(MAX_SHORT_LENGTH * len(texts), MAX_SHORT_TOTAL)
 
-        terms, frequency = _count(self._word_vectorizer(), sample)
+        terms, frequency = _count(self.word_terms, sample)
         is_pair = np.array([" " in term for term in terms])
         kept = np.flatnonzero(are_short | ~is_pair | (frequency > 1))[: self.spec.vocabulary]
         kept = np.concatenate([kept[~is_pair[kept]], kept[is_pair[kept]]])
@@ -95,7 +99,7 @@ class Ngrams(Featurizer[NgramsSpec]):
         frequency = frequency[kept]
 
         if self.spec.characters and are_short:
-            counted = _count(self._character_vectorizer(), sample)
+            counted = _count(character_terms, sample)
             pieces, piece_frequency = (each[: self.spec.vocabulary] for each in counted)
             write_json(self.folder / "characters.json", pieces.tolist())
             sizes |= {"vocabulary": len(kept) + len(pieces), "characters": len(pieces)}
@@ -125,12 +129,11 @@ class Ngrams(Featurizer[NgramsSpec]):
         return np.asarray(np.load(self.folder / "idf.npy"))
 
     def transform(self, texts: Sequence[str]) -> Ragged:
-        ids, terms_of = self.word_ids, self._word_vectorizer().build_analyzer()
-        rows = [[ids[t] for t in terms_of(text) if t in ids] for text in texts]
+        ids = self.word_ids
+        rows = [[ids[t] for t in self.word_terms(text) if t in ids] for text in texts]
         if ids := self.character_ids:
-            terms_of = self._character_vectorizer().build_analyzer()
             for row, text in zip(rows, texts, strict=True):
-                row += [ids[t] for t in terms_of(text) if t in ids]
+                row += [ids[t] for t in character_terms(text) if t in ids]
         return Ragged.of_ids(rows)
 
     def tfidf(self, terms: Ragged, pairs: bool) -> sparse.csr_matrix:

@@ -13,7 +13,7 @@ from tokenizers import Tokenizer
 from labelspace.data.ragged import Ragged
 from labelspace.datasets.resources import Need, Resources
 from labelspace.features import pretrained, transformer
-from labelspace.features.base import Featurizer, Metadata, Spec
+from labelspace.features.base import Featurizer, Metadata, Spec, unit_length
 from labelspace.files import write_json
 from labelspace.training.devices import best_device
 
@@ -23,11 +23,16 @@ class PiecesSpec(Spec):
 
     kind: ClassVar[str] = "pieces"
     pretrained: ClassVar[bool] = True
+    stores_encoder: ClassVar[bool] = True
     encoder: str = Field(description="A folder, or a Hub repository as `NAME` or `NAME@REVISION`.")
     max_tokens: int = Field(description="How many word pieces of each text to keep.")
     use_prefix: bool = Field(
         True, description="Whether texts get the prefix that the network expects, such as E5's."
     )
+
+    @property
+    def token_limit(self) -> int:
+        return self.max_tokens
 
     def needs(self) -> list[Need]:
         return [Need("encoder", self.encoder)]
@@ -40,7 +45,12 @@ class StatesSpec(PiecesSpec):
     """The settings of `States`."""
 
     kind: ClassVar[str] = "states"
+    runs_encoder: ClassVar[bool] = True
+    effort: ClassVar[float] = 200
     pooled: bool = Field(False, description="Whether to keep only the mean of a text's states.")
+
+    def cache_bytes(self, texts: int, tokens: float) -> float:
+        return 2 * 768 * (texts if self.pooled else tokens)
 
     def at(self, folder: Path) -> "States":
         return States(self, folder)
@@ -61,6 +71,11 @@ class Pieces(Featurizer[PiecesSpec]):
         licence = pretrained.licence(source)
         self.save_metadata(Metadata(prefix=prefix, encoders=commits, licence=licence))
         write_json(self.folder / "sizes.json", sizes)
+
+    @property
+    def pooled(self) -> bool:
+        """Whether its output is one vector per text."""
+        return False
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
@@ -106,6 +121,14 @@ class States(Pieces):
     """Turns a text into the frozen encoder's token states, in float16."""
 
     spec: StatesSpec
+
+    @property
+    def pooled(self) -> bool:
+        return self.spec.pooled
+
+    def sentence_vectors(self, features: Ragged) -> np.ndarray:
+        means = [features[row].mean(0, dtype=np.float32) for row in range(len(features))]
+        return unit_length(np.stack(means))
 
     def transform(self, texts: Sequence[str]) -> Ragged:
         return self.states(texts, self.spec.pooled)

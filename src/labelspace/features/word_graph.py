@@ -72,6 +72,9 @@ class WordGraphSpec(WordsSpec):
     slots: int = Field(description="Columns of the grid: how many words a walk visits.")
     ordered: bool = Field(False, description="Whether a row's words are in the text's order.")
 
+    def cache_bytes(self, texts: int, tokens: float) -> float:
+        return 8 * texts * self.centres * self.slots
+
     def at(self, folder: Path) -> "WordGraph":
         return WordGraph(self, folder)
 

@@ -16,7 +16,9 @@ from labelspace.settings import NAME
 
 ENTRY_POINTS = "labelspace.methods"
 FILES_VARIABLE = "LABELSPACE_PLUGINS"
-"""Lists the plugin files, as `PATH` lists folders. That is how they reach every job."""
+"""Where a user can list plugin files, as `PATH` lists folders."""
+
+_registered: list[Path] = []
 
 
 class Plugin(NamedTuple):
@@ -71,17 +73,24 @@ def _run_file(module_name: str, file: Path) -> None:
         raise
 
 
-def _files() -> list[Path]:
-    return [Path(each) for each in os.environ.get(FILES_VARIABLE, "").split(os.pathsep) if each]
+def register(paths: Iterable[Path]) -> None:
+    """Make these files plugins in this process. Another process must be given `files()`."""
+    _registered.extend(path.expanduser().resolve() for path in paths)
 
 
-def add_files(files: Iterable[Path]) -> None:
+def files() -> list[Path]:
+    """The plugin files that the user has listed in the environment, and the registered ones."""
+    listed = filter(None, os.environ.get(FILES_VARIABLE, "").split(os.pathsep))
+    return list(dict.fromkeys([*(Path(each).resolve() for each in listed), *_registered]))
+
+
+def add_files(paths: Iterable[Path]) -> None:
     """Make these files plugins, for this process and for those that it starts."""
-    added = [file.expanduser().resolve() for file in files]
+    added = [file.expanduser().resolve() for file in paths]
     if odd := [file for file in added if os.pathsep in str(file)]:
         raise InputError(f"The path of the plugin {odd[0]} holds {os.pathsep!r}. Move the file.")
     if added:
-        os.environ[FILES_VARIABLE] = os.pathsep.join(map(str, dict.fromkeys(_files() + added)))
+        os.environ[FILES_VARIABLE] = os.pathsep.join(map(str, dict.fromkeys(files() + added)))
 
 
 def _of_file(file: Path) -> Plugin:
@@ -102,7 +111,7 @@ def _installed() -> list[Plugin]:
 
 def plugins() -> list[Plugin]:
     """Every plugin. None of them is imported."""
-    return list(dict.fromkeys([*_installed(), *map(_of_file, _files())]))
+    return list(dict.fromkeys([*_installed(), *map(_of_file, files())]))
 
 
 def how_to_get(origin: object) -> str:

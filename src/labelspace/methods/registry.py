@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple, get_args, get_origin
 from pydantic import ValidationError
 
 from labelspace.errors import InputError, explain
-from labelspace.methods.base.method import BaseSettings, Method
+from labelspace.methods.base.interface import BaseMethod, BaseSettings, Traits
 from labelspace.methods.plugins import Plugin, plugins
 
 FOLDER = Path(__file__).parent
@@ -58,7 +58,7 @@ class Registered:
     """
 
     name: str
-    model: type[Method[Any]]
+    model: type[BaseMethod[Any]]
     implied: Mapping[str, Any]
     base_name: str
     plugin: Plugin | None = None
@@ -67,6 +67,22 @@ class Registered:
     def description(self) -> str:
         """The docstring of the method's class."""
         return inspect.cleandoc(self.model.__doc__ or "")
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        """The default value of each of its settings."""
+        fields = self.model.Settings.model_fields
+        own = {name: each.get_default(call_default_factory=True) for name, each in fields.items()}
+        return {**own, **self.implied}
+
+    def takes(self, setting: str) -> bool:
+        """Whether it has a setting of this name."""
+        return setting in self.model.Settings.model_fields
+
+    def traits(self, settings: BaseSettings) -> Traits:
+        """What it is and can do with these settings. An export holds no code of a plugin."""
+        traits = self.model.traits(settings)
+        return traits._replace(export=None) if self.plugin else traits
 
     def described_settings(self) -> list[Setting]:
         """All its settings, with their defaults and descriptions."""
@@ -125,7 +141,7 @@ def _defined_in(name: str, source: str | Plugin) -> dict[str, Registered]:
     module = importlib.import_module(source) if isinstance(source, str) else source.load()
     classes = (each for each in vars(module).values() if inspect.isclass(each))
     own = (each for each in classes if each.__module__ == module.__name__)
-    found = [each for each in own if issubclass(each, Method)]
+    found = [each for each in own if issubclass(each, BaseMethod)]
     if len(found) != 1:
         raise InputError(
             f"{module.__file__} defines {len(found)} subclasses of Method. Give it exactly one."
@@ -145,9 +161,17 @@ def methods() -> dict[str, Registered]:
 
 
 def find(name: str) -> Registered | None:
-    """The method of this name, if there is one. No other is imported if a module has that name."""
+    """The method of this name, if there is one.
+
+    No other is imported if a module has that name, or if a variant's name extends its module's.
+    """
     sources = _sources()
-    return (_defined_in(name, sources[name]) if name in sources else methods()).get(name)
+    for base in sorted(sources, key=len, reverse=True):
+        if f"{name}-".startswith(f"{base}-") and name in (
+            found := _defined_in(base, sources[base])
+        ):
+            return found[name]
+    return methods().get(name)
 
 
 def method(name: str) -> Registered:

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,18 +15,18 @@ from labelspace.datasets.resources import Need
 from labelspace.errors import InputError
 from labelspace.files import link, remove
 from labelspace.methods import registry
-from labelspace.methods.base.method import BaseSettings, Method
+from labelspace.methods.base.interface import BaseMethod, BaseSettings
 from labelspace.methods.base.task import label_statistics
 from labelspace.model.inputs import FeatureStore
 from labelspace.model.predictor import MEMBERS, Predictor, build_model, stacked
 from labelspace.model.storage import TemporaryFolder, link_model
 from labelspace.model.summary import Summary
 from labelspace.training.batches import Examples
-from labelspace.training.checkpoints import Checkpoints
-from labelspace.training.devices import best_device
 from labelspace.training.history import mean_history
 from labelspace.training.stage import Record
-from labelspace.training.trainer import Trainer
+
+if TYPE_CHECKING:
+    from labelspace.training.checkpoints import Checkpoints
 
 log = logging.getLogger("labelspace")
 
@@ -60,7 +60,7 @@ class FitCache:
 
     caches: Mapping[str, Path] = field(default_factory=dict)
     members: Sequence[Member] = ()
-    checkpoints: Checkpoints | None = None
+    checkpoints: "Checkpoints | None" = None
     store: FeatureStore | None = None
 
 
@@ -98,6 +98,15 @@ def check_accepts(name: str, kind: Kind) -> None:
         )
 
 
+def check_takes_weights(name: str, settings: BaseSettings) -> None:
+    """Raise an `InputError` if this method would ignore sample weights."""
+    if not registry.method(name).traits(settings).sample_weight:
+        raise InputError(
+            f"The method {name} chooses or weighs its training texts itself, and cannot use sample "
+            "weights. Leave them out, or use another method, such as tfidf-linear or tree-anchors."
+        )
+
+
 def needs(name: str, settings: BaseSettings, member_defaults: Mapping[str, Any]) -> list[Need]:
     """The encoders, vectors and stop words that `fit` reads when it is given no cache."""
     specs = registry.method(name).model.featurizers(settings)
@@ -110,7 +119,7 @@ def needs(name: str, settings: BaseSettings, member_defaults: Mapping[str, Any])
 
 def reads_encoder(name: str, settings: BaseSettings) -> bool:
     """Whether a method runs a pretrained transformer over its texts."""
-    return any(spec.pretrained for spec in registry.method(name).model.featurizers(settings))
+    return registry.method(name).traits(settings).encoder is not None
 
 
 def valid_rows(valid: Corpus) -> np.ndarray:
@@ -241,22 +250,28 @@ def train_model(
     folder: Path,
     seed: int,
     earlier_history: Sequence[Record] = (),
-    checkpoints: Checkpoints | None = None,
+    checkpoints: "Checkpoints | None" = None,
     verbose: bool = True,
-) -> tuple[Method, list[Record]]:
+) -> tuple[BaseMethod, list[Record]]:
     """Build and train the model of a folder that holds its taxonomy and featurizers.
 
     Returns:
         The model, and the history of its training. `Trainer` describes `earlier_history`.
     """
-    mixed_precision = getattr(settings, "tuned", True) and not getattr(settings, "float32", False)
-    trainer = Trainer(seed, best_device(), mixed_precision, checkpoints)
+    import torch  # Here, so that the doors that also load models can import this module at no cost.
+
+    from labelspace.training.devices import best_device
+    from labelspace.training.trainer import Trainer
+
+    trainer = Trainer(seed, best_device(), settings.mixed_precision(), checkpoints)
     trainer.earlier_history, trainer.verbose = earlier_history, verbose
-    trainer.reseed("build")
     statistics = label_statistics(train.labels, Taxonomy.load(folder / "taxonomy.json"))
-    model = build_model(name, settings, folder, statistics, False)
-    model.fit(train, valid, trainer)
-    return model.eval(), trainer.history
+    with torch.random.fork_rng(devices=[]):  # Leave the caller's generator as it was.
+        trainer.reseed("build")
+        model = build_model(name, settings, folder, statistics, False)
+        model.fit(train, valid, trainer)
+    model.finish_training()
+    return model, trainer.history
 
 
 def _cross_validate(

@@ -6,27 +6,25 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import torch
 from safetensors import SafetensorError
 
 from labelspace.data.corpus import chunk_size
 from labelspace.data.ragged import Ragged
+from labelspace.data.rows import chunks
 from labelspace.data.taxonomy import Taxonomy
 from labelspace.errors import InputError
 from labelspace.evaluation.decisions import Decision
-from labelspace.features.base import Spec
+from labelspace.features.base import Featurizer, Spec
 from labelspace.files import sha256
 from labelspace.io.output_folder import entries
 from labelspace.methods import plugins, registry
-from labelspace.methods.base.method import BaseSettings, Method
+from labelspace.methods.base.interface import BaseMethod, BaseSettings, Traits
 from labelspace.methods.base.task import Task
 from labelspace.model.card import write_card
 from labelspace.model.manifest import MANIFEST, Manifest, damaged
 from labelspace.model.storage import Snapshot, TemporaryFolder, apply_umask
 from labelspace.model.summary import Summary
-from labelspace.model.weights import load_weights, save_weights
 from labelspace.training.batches import Examples
-from labelspace.training.devices import best_device
 
 WEIGHTS = "weights.safetensors"
 MEMBERS = "members"
@@ -35,7 +33,7 @@ MEMBERS = "members"
 
 def build_model(
     name: str, settings: BaseSettings, folder: Path, statistics: Mapping[str, Any], trained: bool
-) -> Method:
+) -> BaseMethod:
     """Build a method's model, with new weights, on the best device.
 
     Args:
@@ -50,9 +48,7 @@ def build_model(
     featurizers = {spec.kind: spec.at(folder / "features" / spec.kind) for spec in specs}
     taxonomy = Taxonomy.load(folder / "taxonomy.json")
     task = Task(taxonomy, featurizers, folder, **statistics, trained=trained)
-    model = model_class(settings, task)
-    model.configure_layers()
-    return model.to(best_device()).eval()
+    return model_class.build(settings, task)
 
 
 @dataclass
@@ -71,7 +67,7 @@ class Predictor:
     """
 
     name: str
-    model: Method
+    model: BaseMethod
     decision: Decision
     members: Sequence["Predictor"] = ()
     notes: Mapping[str, Any] = field(default_factory=dict)
@@ -84,9 +80,20 @@ class Predictor:
         return self.model.task.taxonomy
 
     @property
+    def traits(self) -> Traits:
+        """What its method is and can do."""
+        return registry.method(self.name).traits(self.model.settings)
+
+    @property
     def folder(self) -> Path:
         """Where the featurizers and the model read their files."""
         return self.model.task.folder
+
+    @property
+    def frozen_encoder(self) -> Featurizer[Any] | None:
+        """The first featurizer that runs an encoder, of the model or else of its members."""
+        own = [each for each in self.model.task.featurizers.values() if each.spec.runs_encoder]
+        return next(filter(None, [*own, *(each.frozen_encoder for each in self.members)]), None)
 
     @property
     def serving_decision(self) -> Decision:
@@ -138,6 +145,20 @@ class Predictor:
         """The model's own N x L scores, which `decision` turns into labels and probabilities."""
         return np.concatenate(list(self.score_chunks(texts)))
 
+    def scores_and_vectors(
+        self, texts: Sequence[str]
+    ) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
+        """Yield `scores` a few rows at a time, with those texts' sentence vectors.
+
+        The vectors have length 1, and come from `frozen_encoder` at no further pass. Without such
+        an encoder they are None.
+        """
+        for chunk in chunks(texts, chunk_size(len(self.taxonomy))):
+            ready: dict[Spec | str, Ragged] = {}
+            examples, encoder = self.featurize(chunk, ready), self.frozen_encoder
+            vectors = encoder.sentence_vectors(ready[encoder.spec]) if encoder else None
+            yield self.model.predict(examples), vectors
+
     def probabilities(self, texts: Sequence[str]) -> np.ndarray:
         """The N x L calibrated probabilities."""
         return np.concatenate(list(map(self.decision.probabilities, self.score_chunks(texts))))
@@ -146,7 +167,7 @@ class Predictor:
         """Write the weights, the card and the manifest, which complete the predictor's folder."""
         task, plugin = self.model.task, registry.method(self.name).plugin
         (self.folder / MANIFEST).unlink(missing_ok=True)
-        save_weights(self.model, self.folder / WEIGHTS)
+        self.model.save_weights(self.folder / WEIGHTS)
         apply_umask(self.folder)
         files = {name: path for name, path in entries(self.folder).items() if path.is_file()}
         manifest = Manifest(
@@ -203,9 +224,8 @@ class Predictor:
                 f"{plugins.how_to_get(stored.plugin)}"
             )
         settings = method.settings(stored.settings)
-        with torch.random.fork_rng(devices=[]):  # Leave the caller's generator as it was.
-            model = build_model(stored.method, settings, folder, stored.statistics, True)
-        load_weights(model, folder / WEIGHTS)
+        model = build_model(stored.method, settings, folder, stored.statistics, True)
+        model.load_weights(folder / WEIGHTS)
         members = [cls.open(folder / MEMBERS / str(number)) for number in range(stored.members)]
         fitted: dict[str, Any] = stored.decision
         decision = replace(model.decision, **fitted)

@@ -1,7 +1,9 @@
 """Training one method on a prepared data set, and writing its model and predictions."""
 
+import csv
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +18,7 @@ from labelspace.evaluation import predictions
 from labelspace.evaluation.metrics import Counts, score
 from labelspace.features.base import Spec
 from labelspace.files import read_json, remove
-from labelspace.methods.base.method import BaseSettings
+from labelspace.methods.base.interface import BaseSettings
 from labelspace.model import costs, fitting, storage
 from labelspace.model.inputs import FeatureStore
 from labelspace.model.predictor import MEMBERS, Predictor, stacked
@@ -155,9 +157,19 @@ def write_history(history: Sequence[Record], folder: Path) -> None:
 
 def read_history(folder: Path) -> list[Record]:
     """Read what `write_history` wrote."""
-    table = pd.read_csv(folder / "history.csv", dtype={"stage": str}, float_precision="round_trip")
-    rows = table.to_dict("records")
-    return [{name: value for name, value in row.items() if pd.notna(value)} for row in rows]
+    with (folder / "history.csv").open(encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file))
+    return [{name: _parsed(name, cell) for name, cell in row.items() if cell} for row in rows]
+
+
+def _parsed(column: str, cell: str) -> float | str:
+    """A cell of the history as the value that was written. Python reads a float exactly."""
+    if cell in ("True", "False"):
+        return cell == "True"
+    for number in (int, float) if column != "stage" else ():
+        with suppress(ValueError):
+            return number(cell)
+    return cell
 
 
 def train_run(run: Run, folder: Path, checkpoints: Checkpoints | None = None) -> dict[str, Any]:

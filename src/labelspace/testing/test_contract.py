@@ -16,7 +16,7 @@ from labelspace.training.trainer import Trainer
 
 pytestmark = pytest.mark.xdist_group("contract")
 NAMES = os.environ.get(METHODS_VARIABLE, ",".join(sorted(registry.methods()))).split(",")
-TRAINED = [name for name in NAMES if "epochs" in registry.method(name).model.Settings.model_fields]
+TRAINED = [name for name in NAMES if registry.method(name).takes("epochs")]
 MULTI_LABEL = [name for name in NAMES if "multipath" in registry.method(name).model.accepts]
 ODD_TEXTS = ["", "   ", "?", "qqq zzz", "苹果", "apple " * 400]
 
@@ -110,7 +110,9 @@ def fit_with_breaks(name, encoder, folder, monkeypatch, **changes):
     monkeypatch.setattr("labelspace.training.trainer.WORK_PER_CHECKPOINT", 0)
     monkeypatch.setattr(Checkpoints, "save", dying)
     checkpoints = Checkpoints(folder, "key")
-    monkeypatch.setattr("labelspace.model.fitting.Trainer", lambda *a: Trainer(*a[:3], checkpoints))
+    monkeypatch.setattr(
+        "labelspace.training.trainer.Trainer", lambda *a: Trainer(*a[:3], checkpoints)
+    )
     while True:
         try:
             return toy.fitted(name, encoder, **changes), saves

@@ -1,15 +1,19 @@
-"""Featurized texts, and the ways to cut them into batches."""
+"""Featurized texts, and the ways to cut them into batches. Only a batch needs torch."""
+
+from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import torch
 from scipy import sparse
-from torch import Tensor
 
 from labelspace.data.ragged import Ragged
+
+if TYPE_CHECKING:
+    import torch
+    from torch import Tensor
 
 BATCHES_PER_POOL = 32
 
@@ -23,6 +27,8 @@ class Padded(NamedTuple):
     @property
     def mask(self) -> Tensor:
         """The B x T mask that is true at each text's real tokens."""
+        import torch
+
         return torch.arange(self.values.shape[1], device=self.values.device) < self.lengths[:, None]
 
 
@@ -58,13 +64,15 @@ class Examples:
     Attributes:
         inputs: The output of each featurizer, by its kind.
         labels: The boolean N x L label matrix. It is N x 0 for texts that are only to be scored.
+        weights: How much each text counts in training, with a mean of 1, unless all count alike.
     """
 
     inputs: Mapping[str, Ragged]
     labels: sparse.csr_array
+    weights: np.ndarray | None = None
 
     @classmethod
-    def unlabelled(cls, inputs: Mapping[str, Ragged]) -> "Examples":
+    def unlabelled(cls, inputs: Mapping[str, Ragged]) -> Examples:
         """Texts that are only to be scored."""
         return cls(inputs, sparse.csr_array((len(next(iter(inputs.values()))), 0), dtype=bool))
 
@@ -85,12 +93,13 @@ class Examples:
         """The rows that have any of these nodes."""
         return np.flatnonzero(self.labels[:, nodes].sum(1))
 
-    def take(self, rows: np.ndarray) -> "Examples":
+    def take(self, rows: np.ndarray) -> Examples:
         """A copy that holds only these rows."""
         inputs = {k: Ragged.of([v[row] for row in rows]) for k, v in self.inputs.items()}
-        return Examples(inputs, self.labels[rows])
+        weights = None if self.weights is None else self.weights[rows]
+        return Examples(inputs, self.labels[rows], weights)
 
-    def first_tokens(self, kind: str) -> "Examples":
+    def first_tokens(self, kind: str) -> Examples:
         """The same texts, with one input cut down to its first token, which is BERT's [CLS]."""
         whole = self.inputs[kind]
         first = Ragged(whole.values[whole.offsets[:-1]], np.arange(len(whole) + 1))
@@ -98,6 +107,7 @@ class Examples:
 
     def batch(self, rows: np.ndarray, device: torch.device, epoch: int = 0, step: int = 0) -> Batch:
         """Pad these rows, and move them to `device` as float32 or int64 tensors."""
+        import torch
 
         def move(array: np.ndarray) -> Tensor:
             tensor = torch.from_numpy(array).to(device, non_blocking=True)
@@ -110,6 +120,20 @@ class Examples:
 def cut(rows: np.ndarray, size: int) -> list[np.ndarray]:
     """Split rows into consecutive batches of `size`. The last may be smaller."""
     return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+
+def weighted_rows(weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Draw N of N rows in proportion to their weights, by systematic sampling.
+
+    Any loss over these rows then has the expectation of the weighted loss. A row's count is its
+    share of N, rounded up or down.
+
+    >>> weighted_rows(np.array([2.0, 0.0, 1.0, 1.0]), np.random.default_rng(0)).tolist()
+    [0, 0, 2, 3]
+    """
+    ends = np.cumsum(weights)
+    points = (np.arange(len(weights)) + rng.random()) * ends[-1] / len(weights)
+    return np.searchsorted(ends[:-1], points, side="right")
 
 
 def bucketed(

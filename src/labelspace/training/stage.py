@@ -1,18 +1,22 @@
 """One stage of training: what to fit, on which batches, and when to stop."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
-from torch import Tensor, nn
-from torch.optim import Optimizer
 
 from labelspace.training.batches import Batch, Examples
 
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+    from torch.optim import Optimizer
+
 Schedule = Literal["constant", "linear", "cosine", "plateau"]
-Loss = Tensor | Mapping[str, Tensor]
+Loss: TypeAlias = "Tensor | Mapping[str, Tensor]"
 """One loss, or named terms, which are added up and logged one by one."""
 Record = dict[str, float | str]
 """One epoch's row of `history.csv`."""

@@ -8,6 +8,7 @@ from torch.nn import functional as F
 from torch.optim import Optimizer
 
 from labelspace.features.base import Spec
+from labelspace.methods.base.interface import Traits
 from labelspace.methods.base.neural import NeuralMethod
 from labelspace.methods.base.task import Task
 from labelspace.methods.base.tokens import (
@@ -42,6 +43,10 @@ class FlatMethod(NeuralMethod[SettingsT]):
     @classmethod
     def featurizers(cls, settings: SettingsT) -> list[Spec]:
         return [settings.backbone_input()]
+
+    @classmethod
+    def traits(cls, settings: SettingsT) -> Traits:
+        return super().traits(settings)._replace(encoder=settings.backbone)
 
     @classmethod
     def seconds(cls, settings: SettingsT, tokens: float, labels: int) -> float:

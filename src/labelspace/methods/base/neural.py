@@ -9,10 +9,11 @@ import torch
 from torch import Tensor
 from torch.optim import Optimizer
 
+from labelspace.methods.base.interface import SCORING_SHARE, Traits
 from labelspace.methods.base.method import Method, TrainingSettings
 from labelspace.nn.fast_paths import set_fast_paths
 from labelspace.nn.onednn import onednn_linear
-from labelspace.training.batches import Batch, Examples, bucketed, cut
+from labelspace.training.batches import Batch, Examples, bucketed, cut, weighted_rows
 from labelspace.training.stage import Loss, Stage
 from labelspace.training.trainer import Trainer
 
@@ -21,9 +22,7 @@ SettingsT = TypeVar("SettingsT", bound=TrainingSettings)
 
 def training_seconds(settings: TrainingSettings, tokens: float, microseconds: float) -> float:
     """The time to train on `tokens`, at `microseconds` per token and epoch, with early stopping."""
-    # A subclass of plain `Method` may have settings without epochs.
-    epochs = min(getattr(settings, "epochs", 1), 3 * getattr(settings, "patience", 1))
-    return 1e-6 * microseconds * tokens * epochs
+    return 1e-6 * microseconds * tokens * min(settings.epochs, 3 * settings.patience)
 
 
 class NeuralMethod(Method[SettingsT]):
@@ -36,9 +35,25 @@ class NeuralMethod(Method[SettingsT]):
     Settings = TrainingSettings
 
     @classmethod
+    def traits(cls, settings: SettingsT) -> Traits:
+        # Sample weights act through `epoch_rows`, which a method's own batches may bypass.
+        steps = [cls.epoch_rows, cls.batches, cls.fit]
+        is_plain = steps == [NeuralMethod.epoch_rows, NeuralMethod.batches, NeuralMethod.fit]
+        return super().traits(settings)._replace(network=True, sample_weight=is_plain)
+
+    @classmethod
     def seconds(cls, settings: SettingsT, tokens: float, labels: int) -> float:
         output_layer = 0.005 * labels
         return training_seconds(settings, tokens, cls.effort + output_layer)
+
+    @classmethod
+    def epoch_seconds(cls, settings: SettingsT, tokens: float, labels: int) -> float:
+        """What `seconds` assumes for a single epoch."""
+        return cls.seconds(settings.model_copy(update={"epochs": 1}), tokens, labels)
+
+    @classmethod
+    def scoring_seconds(cls, settings: SettingsT, tokens: float, labels: int) -> float:
+        return SCORING_SHARE * cls.epoch_seconds(settings, tokens, labels)
 
     def loss(self, batch: Batch) -> Loss:
         """The loss of a training batch: a scalar, or named scalar terms that are added up."""
@@ -55,7 +70,7 @@ class NeuralMethod(Method[SettingsT]):
         return self.apply_to(examples, self.probabilities)
 
     def configure_layers(self) -> None:
-        set_fast_paths(self, getattr(self.settings, "tuned", True))
+        set_fast_paths(self, self.settings.tuned)
 
     def fast_inference(self) -> AbstractContextManager[Any]:
         """A context in which float32 linear layers use the fastest library for this CPU."""
@@ -94,8 +109,10 @@ class NeuralMethod(Method[SettingsT]):
         return [self.adam(p for p in self.parameters() if p.requires_grad)]
 
     def epoch_rows(self, train: Examples, rng: np.random.Generator) -> np.ndarray:
-        """The row numbers of one epoch, in random order."""
-        return rng.permutation(len(train))
+        """The row numbers of one epoch, in random order, and as often as their weights say."""
+        if train.weights is None:
+            return rng.permutation(len(train))
+        return rng.permutation(weighted_rows(train.weights, rng))
 
     def batches(self, train: Examples, rng: np.random.Generator) -> list[np.ndarray]:
         """The row numbers of each batch of one epoch."""

@@ -8,6 +8,7 @@ from torch.nn import functional as F
 from torch.optim import Optimizer
 
 from labelspace.features.base import Spec
+from labelspace.methods.base.interface import Traits
 from labelspace.methods.base.neural import NeuralMethod
 from labelspace.methods.base.task import Task
 from labelspace.methods.base.tokens import (
@@ -16,6 +17,7 @@ from labelspace.methods.base.tokens import (
     backbone_seconds,
     parameter_groups,
 )
+from labelspace.methods.base.zero_shot import NameAnchors
 from labelspace.nn.dropout import Dropout
 from labelspace.training.batches import Batch
 
@@ -31,6 +33,7 @@ class PathMethod(NeuralMethod[SettingsT]):
 
     Attributes:
         prior_logits: The L logits of a model that ignores the text, for `forward` to add.
+        name_anchors: What adds the classes without texts, in a method that can.
     """
 
     Settings = BackboneSettings
@@ -44,6 +47,7 @@ class PathMethod(NeuralMethod[SettingsT]):
         super().__init__(settings, task)
         self.backbone = Backbone(settings, task)
         self.dropout = Dropout(settings.dropout)
+        self.name_anchors: NameAnchors | None = None
         tree, ends = task.taxonomy, torch.tensor(task.ends)
         prior = task.log_odds if self.has_sigmoids else (ends.clamp(min=1) / task.texts).log()
         self.register_buffer("prior_logits", prior, persistent=False)
@@ -53,6 +57,10 @@ class PathMethod(NeuralMethod[SettingsT]):
     @classmethod
     def featurizers(cls, settings: SettingsT) -> list[Spec]:
         return [settings.backbone_input()]
+
+    @classmethod
+    def traits(cls, settings: SettingsT) -> Traits:
+        return super().traits(settings)._replace(encoder=settings.backbone)
 
     @classmethod
     def seconds(cls, settings: SettingsT, tokens: float, labels: int) -> float:

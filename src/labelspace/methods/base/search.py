@@ -1,24 +1,26 @@
 """Choosing among a few values of a method's settings, on the validation split."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 from scipy import sparse
 
-from labelspace.methods.base.method import Method
-from labelspace.training.trainer import Trainer
+from labelspace.methods.base.interface import BaseMethod
+
+if TYPE_CHECKING:
+    from labelspace.training.trainer import Trainer
 
 ChoiceT = TypeVar("ChoiceT", bound=NamedTuple)
 WeightsT = TypeVar("WeightsT")
 
 
 def search(
-    model: Method[Any],
+    model: BaseMethod[Any],
     choices: Sequence[ChoiceT],
     attempt: Callable[[ChoiceT], tuple[WeightsT, np.ndarray]],
     gold: sparse.csr_array,
-    trainer: Trainer,
+    trainer: "Trainer",
 ) -> tuple[ChoiceT, WeightsT | None]:
     """Find the choice with the best validation score of the kind that the setting `select` names.
 
@@ -49,3 +51,9 @@ def search(
         for worse in weights.keys() - {best_choice}:
             del weights[worse]
     return best_choice, weights.get(best_choice)
+
+
+def class_weights(y: np.ndarray, balanced: bool) -> dict[Any, float] | None:
+    """scikit-learn's `class_weight`. Its own "balanced" would cancel weights given to a class."""
+    classes, counts = np.unique(y, return_counts=True)
+    return dict(zip(classes, len(y) / (len(classes) * counts), strict=True)) if balanced else None

@@ -3,15 +3,23 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
 from scipy import sparse
-from torch import Tensor
 
 from labelspace.data.taxonomy import Taxonomy
 from labelspace.features.base import Featurizer
+from labelspace.training.batches import Examples
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+def _tensor(values: Any) -> "Tensor":
+    import torch  # Here, because a method without tensors loads without torch.
+
+    return torch.as_tensor(values)
 
 
 def label_statistics(labels: sparse.csr_array, taxonomy: Taxonomy) -> dict[str, Any]:
@@ -62,9 +70,9 @@ class Task:
         return len(self.taxonomy)
 
     @property
-    def parents(self) -> Tensor:
+    def parents(self) -> "Tensor":
         """Each node's parent, or -1 at the top level."""
-        return torch.from_numpy(self.taxonomy.parents)
+        return _tensor(self.taxonomy.parents)
 
     @property
     def unseen_leaves(self) -> np.ndarray:
@@ -73,18 +81,22 @@ class Task:
         return np.flatnonzero(is_leaf & (np.array(self.counts) == 0))
 
     @property
-    def frequencies(self) -> Tensor:
+    def frequencies(self) -> "Tensor":
         """`counts` as floats, raised to at least 1 so that it is safe to divide by them."""
-        return torch.tensor(self.counts, dtype=torch.float32).clamp(min=1)
+        return _tensor(self.counts).float().clamp(min=1)
 
     @property
-    def log_odds(self) -> Tensor:
+    def log_odds(self) -> "Tensor":
         """Each node's log-odds in training: the logit of a model that ignores the text."""
-        return ((torch.tensor(self.counts) + 0.5) / (self.texts + 1)).logit()
+        return ((_tensor(self.counts) + 0.5) / (self.texts + 1)).logit()
 
     @property
-    def sibling_prior(self) -> Tensor:
+    def sibling_prior(self) -> "Tensor":
         """Each node's share of the training count of all its parent's children."""
         sibling_group = self.taxonomy.parents + 1
         totals = np.bincount(sibling_group, self.counts)[sibling_group]
-        return torch.from_numpy(self.counts / np.maximum(totals, 1)).float()
+        return _tensor(self.counts / np.maximum(totals, 1)).float()
+
+    def sentence_vectors(self, examples: Examples) -> np.ndarray:
+        """The frozen encoder's vector for each of N texts, scaled to length 1: N x width."""
+        return self.featurizers["states"].sentence_vectors(examples.inputs["states"])

@@ -11,7 +11,8 @@ from torch import Tensor, nn
 from labelspace.errors import InputError
 from labelspace.features.base import Spec
 from labelspace.features.tokens import Pieces, PiecesSpec, StatesSpec
-from labelspace.methods.base.method import DEFAULT_ENCODER, TrainingSettings
+from labelspace.methods.base.interface import DEFAULT_ENCODER
+from labelspace.methods.base.method import TrainingSettings
 from labelspace.methods.base.neural import training_seconds
 from labelspace.methods.base.task import Task
 from labelspace.nn.dropout import AttentionDropout, Dropout

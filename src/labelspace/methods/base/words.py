@@ -11,7 +11,8 @@ from torch.nn import functional as F
 from labelspace.data.taxonomy import Kind
 from labelspace.features.base import Spec
 from labelspace.features.words import Words, WordsSpec
-from labelspace.methods.base.method import DEFAULT_ENCODER, TrainingSettings
+from labelspace.methods.base.interface import DEFAULT_ENCODER
+from labelspace.methods.base.method import TrainingSettings
 from labelspace.methods.base.neural import NeuralMethod
 from labelspace.methods.base.task import Task
 from labelspace.nn.encoders import WordEmbedding

@@ -7,8 +7,9 @@ from scipy import sparse, special
 from torch import Tensor, nn
 
 from labelspace.errors import InputError
+from labelspace.features.base import unit_length
 from labelspace.features.tokens import Pieces
-from labelspace.methods.base.method import BaseSettings
+from labelspace.methods.base.interface import BaseSettings
 from labelspace.methods.base.task import Task
 from labelspace.training.batches import Examples
 from labelspace.training.trainer import Trainer
@@ -27,17 +28,8 @@ class ZeroShotSettings(BaseSettings):
         "descriptions. It needs a frozen transformer.",
     )
 
-
-def unit_length(vectors: np.ndarray) -> np.ndarray:
-    """Scale each row to length 1. A row of zeros stays as it is."""
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-12))
-
-
-def sentence_vectors(examples: Examples) -> np.ndarray:
-    """The mean of each text's token states, scaled to length 1: N x width."""
-    states = examples.inputs["states"]
-    means = [states[row].mean(0, dtype=np.float32) for row in range(len(states))]
-    return unit_length(np.stack(means))
+    def predicts_unseen(self) -> bool:
+        return self.zero_shot
 
 
 class NameAnchors(nn.Module):
@@ -133,7 +125,7 @@ class NameAnchors(nn.Module):
         """Place the anchors, and fit the weights to the trained model's N x L scores on valid."""
         if np.count_nonzero(self.task.ends) < 2:
             raise InputError("`zero_shot` needs texts of two or more classes. Add some.")
-        encoder, vectors = self.task.featurizers["states"], sentence_vectors(train)
+        encoder, vectors = self.task.featurizers["states"], self.task.sentence_vectors(train)
         assert isinstance(encoder, Pieces)
         names = unit_length(encoder.states(self._phrases(), True).values.astype(np.float32))
         centre = vectors.mean(0)
@@ -143,7 +135,9 @@ class NameAnchors(nn.Module):
         self.means.copy_(torch.from_numpy(unit_length(sums)))
         weights = trainer.on_valid(
             "zero-shot",
-            lambda: self._fit_weights(sentence_vectors(valid), valid_scores, valid.labels),
+            lambda: self._fit_weights(
+                self.task.sentence_vectors(valid), valid_scores, valid.labels
+            ),
         )
         self.weights.copy_(torch.tensor([weights[name] for name in EVIDENCE]))
 
@@ -153,7 +147,7 @@ class NameAnchors(nn.Module):
         if not self.weights.any() or not len(unknown):
             return scores
         ends, known = self._ends(scores).copy(), np.flatnonzero(self.task.ends)
-        evidence = self._evidence(sentence_vectors(examples), ends, known, unknown)
+        evidence = self._evidence(self.task.sentence_vectors(examples), ends, known, unknown)
         probabilities = self._probabilities(evidence @ self.weights.cpu().numpy())
         return with_unseen(ends, probabilities, self.task)
 

@@ -7,15 +7,16 @@ from typing import Literal, NamedTuple
 import numpy as np
 import torch
 from pydantic import Field, PositiveFloat
-from scipy import sparse, special
+from scipy import special
 from torch import Tensor
 
 from labelspace.features.base import Spec
 from labelspace.features.tokens import StatesSpec
-from labelspace.methods.base.method import DEFAULT_ENCODER, Method
-from labelspace.methods.base.search import search
+from labelspace.methods.base.interface import DEFAULT_ENCODER, Traits
+from labelspace.methods.base.method import Method
+from labelspace.methods.base.search import class_weights, search
 from labelspace.methods.base.task import Task
-from labelspace.methods.base.zero_shot import NameAnchors, ZeroShotSettings, sentence_vectors
+from labelspace.methods.base.zero_shot import NameAnchors, ZeroShotSettings
 from labelspace.training.batches import Examples
 from labelspace.training.trainer import Trainer
 
@@ -58,7 +59,12 @@ class Choice(NamedTuple):
 
 
 def fit_softmax(
-    x: np.ndarray, y: np.ndarray, classes: int, cost: float, balanced: bool
+    x: np.ndarray,
+    y: np.ndarray,
+    classes: int,
+    cost: float,
+    balanced: bool,
+    sample_weight: np.ndarray | None = None,
 ) -> np.ndarray:
     """Fit one logistic regression, as classes x (width + 1) weights with the biases last."""
     from sklearn.exceptions import ConvergenceWarning
@@ -69,10 +75,10 @@ def fit_softmax(
     weights[:, -1] = IMPOSSIBLE
     weights[seen, -1] = 0
     if len(seen) > 1:
-        weighting = "balanced" if balanced else None
+        weighting = class_weights(y, balanced)
         regression = LogisticRegression(C=cost, class_weight=weighting, max_iter=MAX_ITERATIONS)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            regression.fit(x, y)
+            regression.fit(x, y, sample_weight)
         fitted = seen[1:] if len(seen) == 2 else seen  # With two classes, the first logit is 0.
         weights[fitted] = np.column_stack([regression.coef_, regression.intercept_])
     return weights
@@ -98,6 +104,10 @@ class EmbeddingLinear(Method[EmbeddingLinearSettings]):
         return [StatesSpec(**settings.model_dump(include={"encoder", "max_tokens", "pooled"}))]
 
     @classmethod
+    def traits(cls, settings: EmbeddingLinearSettings) -> Traits:
+        return super().traits(settings)._replace(sample_weight=True, export="sentence-linear")
+
+    @classmethod
     def seconds(cls, settings: EmbeddingLinearSettings, tokens: float, labels: int) -> float:
         fits = len(settings.cost) * len(settings.balanced)
         # The time grows with the number of texts, and a large corpus mostly has longer ones.
@@ -109,19 +119,18 @@ class EmbeddingLinear(Method[EmbeddingLinearSettings]):
         self.register_buffer("weights", torch.zeros(task.labels, width + 1))
         self.name_anchors = NameAnchors(task) if settings.zero_shot else None
 
-    def fit_weights(
-        self, x: np.ndarray, labels: sparse.csr_array, cost: float, balanced: bool
-    ) -> np.ndarray:
+    def fit_weights(self, x: np.ndarray, train: Examples, choice: Choice) -> np.ndarray:
         """The L x (width + 1) weights for one choice of settings, with the biases last."""
-        tree, centre = self.task.taxonomy, x.mean(0)
+        tree, centre, labels = self.task.taxonomy, x.mean(0), train.labels
+        options = choice.cost, choice.balanced, train.weights
         spread = float(np.sqrt(x.var(0).sum())) or 1.0
         x = (x - centre) / spread
         if tree.multi:
             columns = (column.toarray().ravel().astype(int) for column in labels.T.tocsr())
-            pairs = [fit_softmax(x, y, 2, cost, balanced) for y in columns]
+            pairs = [fit_softmax(x, y, 2, *options) for y in columns]
             weights = np.stack([present - absent for absent, present in pairs])
         else:
-            weights = fit_softmax(x, tree.specific(labels).argmax(1), len(tree), cost, balanced)
+            weights = fit_softmax(x, tree.specific(labels).argmax(1), len(tree), *options)
         slopes = weights[:, :-1] / spread  # The stored weights apply to the vectors as they come.
         return np.column_stack([slopes, weights[:, -1] - slopes @ centre])
 
@@ -133,10 +142,10 @@ class EmbeddingLinear(Method[EmbeddingLinearSettings]):
         return np.asarray(special.softmax(logits, 1) @ tree.lineage).clip(max=1)
 
     def fit(self, train: Examples, valid: Examples, trainer: Trainer) -> None:
-        x_train, x_valid = sentence_vectors(train), sentence_vectors(valid)
+        x_train, x_valid = self.task.sentence_vectors(train), self.task.sentence_vectors(valid)
 
         def attempt(choice: Choice) -> tuple[np.ndarray, np.ndarray]:
-            weights = self.fit_weights(x_train, train.labels, choice.cost, choice.balanced)
+            weights = self.fit_weights(x_train, train, choice)
             return weights, self.scores(x_valid, weights)
 
         choices = list(map(Choice._make, product(self.settings.balanced, self.settings.cost)))
@@ -147,5 +156,5 @@ class EmbeddingLinear(Method[EmbeddingLinearSettings]):
             self.name_anchors.fit(train, valid, self.scores(x_valid, weights), trainer)
 
     def predict(self, examples: Examples) -> np.ndarray:
-        scores = self.scores(sentence_vectors(examples), self.weights.cpu().numpy())
+        scores = self.scores(self.task.sentence_vectors(examples), self.weights.cpu().numpy())
         return self.name_anchors.extend(examples, scores) if self.name_anchors else scores

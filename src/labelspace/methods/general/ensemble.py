@@ -7,6 +7,7 @@ from scipy import sparse, special
 from torch import Tensor
 
 from labelspace.features.base import Spec
+from labelspace.methods.base.interface import Traits
 from labelspace.methods.base.method import Method
 from labelspace.methods.base.task import Task
 from labelspace.methods.base.zero_shot import ZeroShotSettings, with_unseen
@@ -52,6 +53,11 @@ class Ensemble(Method[EnsembleSettings]):
     @classmethod
     def featurizers(cls, settings: EnsembleSettings) -> list[Spec]:
         return []
+
+    @classmethod
+    def traits(cls, settings: EnsembleSettings) -> Traits:
+        # Only the members learn from the training texts, so sample weights are their concern.
+        return super().traits(settings)._replace(sample_weight=True, export="blend")
 
     def __init__(self, settings: EnsembleSettings, task: Task) -> None:
         super().__init__(settings, task)

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
+from labelspace.methods.base.interface import ExportForm, Traits
 from labelspace.methods.base.paths import PathMethod
 from labelspace.methods.base.task import Task
 from labelspace.methods.base.tokens import BackboneSettings
@@ -45,6 +46,11 @@ class FineTune(PathMethod[FineTuneSettings]):
     def __init__(self, settings: FineTuneSettings, task: Task) -> None:
         super().__init__(settings, task)
         self.head = nn.Linear(self.backbone.width, task.labels)
+
+    @classmethod
+    def traits(cls, settings: FineTuneSettings) -> Traits:
+        export: ExportForm | None = None if settings.backbone == "table" else "token-network"
+        return super().traits(settings)._replace(export=export)
 
     @property
     def has_sigmoids(self) -> bool:

@@ -4,21 +4,21 @@ import warnings
 from functools import cached_property
 from itertools import product
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
-import torch
 from pydantic import Field, PositiveFloat, PositiveInt
+from safetensors.numpy import load_file, save_file
 from scipy import sparse, special
-from torch import Tensor
 
 from labelspace.features.base import Spec
 from labelspace.features.ngrams import Ngrams, NgramsSpec
-from labelspace.methods.base.method import BaseSettings, Method
-from labelspace.methods.base.search import search
-from labelspace.methods.base.task import Task
+from labelspace.methods.base.interface import BaseMethod, BaseSettings, Traits
+from labelspace.methods.base.search import class_weights, search
 from labelspace.training.batches import Examples, cut
-from labelspace.training.trainer import Trainer
+
+if TYPE_CHECKING:
+    from labelspace.training.trainer import Trainer
 
 MAX_TEXTS_SEARCHED = 20_000
 MAX_WEIGHTS = 20_000_000
@@ -37,16 +37,17 @@ class Choice(NamedTuple):
 
 
 def fit_svms(
-    x: sparse.csr_matrix, labels: sparse.csr_array, choice: Choice, seed: int
+    x: sparse.csr_matrix,
+    labels: sparse.csr_array,
+    choice: Choice,
+    seed: int,
+    sample_weight: np.ndarray | None = None,
 ) -> sparse.csr_array:
     """Fit one SVM per column of `labels`. The weights are (terms + 1) x L, with the biases last."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.svm import LinearSVC
 
-    weighting = "balanced" if choice.balanced else None
-    svm = LinearSVC(
-        C=choice.cost, class_weight=weighting, dual=True, tol=0.3, max_iter=100, random_state=seed
-    )
+    svm = LinearSVC(C=choice.cost, dual=True, tol=0.3, max_iter=100, random_state=seed)
     x, by_label = x.astype(np.float64), labels.T.tocsr()
     max_weights = MAX_WEIGHTS // labels.shape[1]
     rows = []
@@ -57,7 +58,8 @@ def fit_svms(
             row[-1] = 3 if y.any() else -3
         else:
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                svm.fit(x, y)
+                svm.class_weight = class_weights(y, choice.balanced)
+                svm.fit(x, y, sample_weight)
             row[:-1], row[-1] = svm.coef_[0], svm.intercept_[0]
             if np.count_nonzero(row[:-1]) > max_weights:
                 row[np.argpartition(np.abs(row[:-1]), -max_weights)[:-max_weights]] = 0
@@ -97,7 +99,7 @@ class TfidfSettings(BaseSettings):
     )
 
 
-class TfidfLinear(Method[TfidfSettings]):
+class TfidfLinear(BaseMethod[TfidfSettings]):
     """TF-IDF vectors of words and character n-grams, and one linear SVM per label.
 
     With x a text's TF-IDF vector and y = 1 or -1, scikit-learn's `LinearSVC` minimises
@@ -109,11 +111,16 @@ class TfidfLinear(Method[TfidfSettings]):
     the model holds at most 20 million.
     """
 
-    pairs: Tensor
+    pairs = False
+    """Whether the chosen SVMs use word pairs."""
 
     @classmethod
     def featurizers(cls, settings: TfidfSettings) -> list[Spec]:
         return [NgramsSpec(vocabulary=settings.vocabulary, characters=settings.characters)]
+
+    @classmethod
+    def traits(cls, settings: TfidfSettings) -> Traits:
+        return super().traits(settings)._replace(sample_weight=True, export="ngrams")
 
     @classmethod
     def seconds(cls, settings: TfidfSettings, tokens: float, labels: int) -> float:
@@ -121,9 +128,15 @@ class TfidfLinear(Method[TfidfSettings]):
         searched = min(tokens, 1e6)  # Short texts have more terms per token, and fewer tokens.
         return 2e-7 * (labels + 10) * (fits * min(searched, 3e5) + 0.2 * (tokens - searched))
 
-    def __init__(self, settings: TfidfSettings, task: Task) -> None:
-        super().__init__(settings, task)
-        self.register_buffer("pairs", torch.tensor(False))
+    @classmethod
+    def scoring_seconds(cls, settings: TfidfSettings, tokens: float, labels: int) -> float:
+        return 1e-8 * (labels + 100) * tokens
+
+    def save_weights(self, path: Path) -> None:
+        save_file({"pairs": np.array(self.pairs)}, path)  # `fit` has stored the SVMs in `file`.
+
+    def load_weights(self, path: Path) -> None:
+        self.pairs = bool(load_file(path)["pairs"])
 
     @property
     def file(self) -> Path:
@@ -154,31 +167,27 @@ class TfidfLinear(Method[TfidfSettings]):
                 scores[rows] = (ends @ tree.lineage).clip(max=1)
         return scores
 
-    def fit_choice(
-        self, x: sparse.csr_matrix, labels: sparse.csr_array, choice: Choice, seed: int
-    ) -> sparse.csr_array:
-        tree = self.task.taxonomy
-        return fit_svms(x, labels if tree.multi else tree.specific(labels), choice, seed)
+    def fit_choice(self, train: Examples, choice: Choice, seed: int) -> sparse.csr_array:
+        tree, x = self.task.taxonomy, self.vectors(train, choice.pairs)
+        labels = train.labels if tree.multi else tree.specific(train.labels)
+        return fit_svms(x, labels, choice, seed, train.weights)
 
-    def fit(self, train: Examples, valid: Examples, trainer: Trainer) -> None:
+    def fit(self, train: Examples, valid: Examples, trainer: "Trainer") -> None:
         rng = trainer.reseed("search")
         train_sample = train.take(np.sort(rng.permutation(len(train))[:MAX_TEXTS_SEARCHED]))
         valid_sample = valid.take(rng.permutation(len(valid))[:MAX_TEXTS_SEARCHED])
 
         def attempt(choice: Choice) -> tuple[sparse.csr_array, np.ndarray]:
-            x = self.vectors(train_sample, choice.pairs)
-            weights = self.fit_choice(x, train_sample.labels, choice, trainer.seed)
+            weights = self.fit_choice(train_sample, choice, trainer.seed)
             return weights, self.scores(self.vectors(valid_sample, choice.pairs), weights)
 
-        values = (getattr(self.settings, name) for name in Choice._fields)
+        values = self.settings.pairs, self.settings.balanced, self.settings.cost
         choices = list(map(Choice._make, product(*values)))
         best, weights = search(self, choices, attempt, valid_sample.labels, trainer)
         if weights is None or len(train_sample) < len(train):
-            x = self.vectors(train, best.pairs)
-            weights = self.fit_choice(x, train.labels, best, trainer.seed)
-        self.weights = weights
-        self.pairs.fill_(best.pairs)
+            weights = self.fit_choice(train, best, trainer.seed)
+        self.weights, self.pairs = weights, best.pairs
         sparse.save_npz(self.file, self.weights, compressed=False)
 
     def predict(self, examples: Examples) -> np.ndarray:
-        return self.scores(self.vectors(examples, bool(self.pairs)), self.weights)
+        return self.scores(self.vectors(examples, self.pairs), self.weights)

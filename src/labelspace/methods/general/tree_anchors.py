@@ -8,6 +8,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from labelspace.methods.base.interface import ExportForm, Traits
 from labelspace.methods.base.neural import training_seconds
 from labelspace.methods.base.paths import PathMethod
 from labelspace.methods.base.task import Task
@@ -94,6 +95,11 @@ class TreeAnchors(PathMethod[TreeAnchorsSettings]):
         self.register_buffer("centre", torch.zeros(width))
         self.register_buffer("parents", task.parents, persistent=False)
         self.name_anchors = NameAnchors(task) if settings.zero_shot else None
+
+    @classmethod
+    def traits(cls, settings: TreeAnchorsSettings) -> Traits:
+        export: ExportForm | None = None if settings.backbone == "table" else "token-network"
+        return super().traits(settings)._replace(sample_weight=True, export=export)
 
     @classmethod
     def seconds(cls, settings: TreeAnchorsSettings, tokens: float, labels: int) -> float:

@@ -9,6 +9,7 @@ from torch.optim import Optimizer
 
 from labelspace.features.masked_lm import MaskedPiecesSpec
 from labelspace.methods.base.bert import BertMethod, BertSettings
+from labelspace.methods.base.interface import Traits
 from labelspace.methods.base.task import Task
 from labelspace.training.batches import Batch, Examples, Padded
 from labelspace.training.stage import Schedule
@@ -75,6 +76,11 @@ class HBGL(BertMethod[HBGLSettings]):
         self.register_buffer("parents", task.parents, persistent=False)
         leaves = torch.from_numpy(np.isin(np.arange(task.labels), task.taxonomy.leaves))
         self.register_buffer("is_leaf", leaves, persistent=False)
+
+    @classmethod
+    def scoring_seconds(cls, settings: HBGLSettings, tokens: float, labels: int) -> float:
+        passes = 5  # The encoder runs once per level and once to stop, in a tree as deep as RCV1's.
+        return passes * super().scoring_seconds(settings, tokens, labels)
 
     @property
     def steps(self) -> int:
@@ -172,6 +178,10 @@ class HBGL(BertMethod[HBGLSettings]):
             {"params": [p for p in trained if p.dim() <= 1]},
         ]
         return [self.adam(groups, decoupled_weight_decay=True)]
+
+    @classmethod
+    def traits(cls, settings: HBGLSettings) -> Traits:
+        return super().traits(settings)._replace(sample_weight=True)
 
     def fit(self, train: Examples, valid: Examples, trainer: Trainer) -> None:
         settings = self.settings

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from labelspace.evaluation.metrics import Counts
+from labelspace.methods.base.interface import Traits
 from labelspace.methods.base.task import Task
 from labelspace.methods.base.words import TREES, WordMethod, WordSettings
 from labelspace.nn.dropout import Dropout
@@ -107,6 +108,10 @@ class HFT(WordMethod[HFTSettings]):
             return train
         rows = train.having(self.task.taxonomy.levels[level - 1])
         return train.take(rows) if len(rows) else train
+
+    @classmethod
+    def traits(cls, settings: HFTSettings) -> Traits:
+        return super().traits(settings)._replace(sample_weight=True)
 
     def fit(self, train: Examples, valid: Examples, trainer: Trainer) -> None:
         watch = {"watch": ["likelihood"]} if self.settings.select_on_loss else {}

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from labelspace.methods.base.bow import BowSettings
+from labelspace.methods.base.interface import Traits
 from labelspace.methods.base.task import Task
 from labelspace.methods.base.words import TREES, WordMethod
 from labelspace.training.batches import Batch, Examples
@@ -151,6 +152,10 @@ class HiLAP(WordMethod[HiLAPSettings]):
 
     def optimizers(self) -> list[torch.optim.Optimizer]:
         return [self.adam(self.parameters(), weight_decay=self.settings.weight_decay)]
+
+    @classmethod
+    def traits(cls, settings: HiLAPSettings) -> Traits:
+        return super().traits(settings)._replace(sample_weight=True)
 
     def fit(self, train: Examples, valid: Examples, trainer: Trainer) -> None:
         trainer.run(self.stage(train, valid, name="supervised"))

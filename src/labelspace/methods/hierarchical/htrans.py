@@ -11,6 +11,7 @@ from scipy.special import expit
 from torch import Tensor
 from torch.nn import functional as F
 
+from labelspace.methods.base.interface import Traits
 from labelspace.methods.base.neural import training_seconds
 from labelspace.methods.base.task import Task
 from labelspace.methods.base.words import TREES, WordMethod, WordSettings
@@ -138,6 +139,10 @@ class HTrans(WordMethod[HTransSettings]):
         )
         trainer.run(stage)
         save_file(cpu_copies(trained), self.file(node))
+
+    @classmethod
+    def traits(cls, settings: HTransSettings) -> Traits:
+        return super().traits(settings)._replace(sample_weight=True)
 
     def fit(self, train: Examples, valid: Examples, trainer: Trainer) -> None:
         self.file(0).parent.mkdir(parents=True, exist_ok=True)

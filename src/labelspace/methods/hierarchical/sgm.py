@@ -8,6 +8,7 @@ from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from labelspace.methods.base.interface import Traits
 from labelspace.methods.base.neural import training_seconds
 from labelspace.methods.base.task import Task
 from labelspace.methods.base.words import WordMethod, WordSettings
@@ -64,6 +65,10 @@ class SGM(WordMethod[SGMSettings]):
     paper = "Yang et al. 2018"
     effort = 80
     by_frequency: Tensor
+
+    @classmethod
+    def scoring_seconds(cls, settings: SGMSettings, tokens: float, labels: int) -> float:
+        return settings.beam * super().scoring_seconds(settings, tokens, labels)
 
     @classmethod
     def seconds(cls, settings: SGMSettings, tokens: float, labels: int) -> float:
@@ -156,6 +161,10 @@ class SGM(WordMethod[SGMSettings]):
 
     def probabilities(self, batch: Batch) -> Tensor:
         return self.search(batch, self.settings.beam)
+
+    @classmethod
+    def traits(cls, settings: SGMSettings) -> Traits:
+        return super().traits(settings)._replace(sample_weight=True)
 
     def fit(self, train: Examples, valid: Examples, trainer: Trainer) -> None:
         def validate_greedily() -> dict[str, float]:

@@ -8,6 +8,7 @@ from torch.nn import functional as F
 
 from labelspace.features.base import Spec
 from labelspace.features.text_graph import word_counts, word_edges
+from labelspace.methods.base.interface import Traits
 from labelspace.methods.base.neural import NeuralMethod
 from labelspace.methods.base.task import Task
 from labelspace.methods.base.tokens import FrozenSettings
@@ -106,6 +107,10 @@ class BertGCN(NeuralMethod[BertGCNSettings]):
 
     def loss(self, batch: Batch) -> Tensor:
         return F.nll_loss((self.probabilities(batch) + 1e-10).log(), batch.classes)
+
+    @classmethod
+    def traits(cls, settings: BertGCNSettings) -> Traits:
+        return super().traits(settings)._replace(sample_weight=True)
 
     def fit(self, train: Examples, valid: Examples, trainer: Trainer) -> None:
         self.build_graph(train)

@@ -10,6 +10,7 @@ from torch.nn import functional as F
 
 from labelspace.errors import preview
 from labelspace.methods.base.flat import FlatMethod, FlatSettings
+from labelspace.methods.base.interface import Traits
 from labelspace.training.batches import Batch, Examples
 from labelspace.training.trainer import Trainer
 
@@ -66,6 +67,10 @@ class GILE(FlatMethod[GILESettings]):
             message = "The encoder reads %s alike, so gile gives them random label vectors."
             logging.getLogger("labelspace").warning(message, names)
         return torch.where(torch.from_numpy(alike)[:, None], torch.randn(vectors.shape), vectors)
+
+    @classmethod
+    def traits(cls, settings: GILESettings) -> Traits:
+        return super().traits(settings)._replace(sample_weight=True)
 
     def fit(self, train: Examples, valid: Examples, trainer: Trainer) -> None:
         self.head.descriptions.copy_(self.label_vectors())

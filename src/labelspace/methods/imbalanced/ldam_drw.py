@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from labelspace.methods.base.flat import FlatMethod, FlatSettings
+from labelspace.methods.base.interface import Traits
 from labelspace.nn.long_tail import LDAMLoss, effective_number_weights
 from labelspace.training.batches import Batch, Examples
 from labelspace.training.trainer import Trainer
@@ -63,6 +64,10 @@ class LDAMDRW(FlatMethod[LDAMSettings]):
         beta = self.settings.beta if batch.epoch >= self.first_weighted_epoch else 0.0
         weights = effective_number_weights(self.task.frequencies, beta).to(self.device)
         return self.ldam(self(batch), batch.classes, weights)
+
+    @classmethod
+    def traits(cls, settings: LDAMSettings) -> Traits:
+        return super().traits(settings)._replace(sample_weight=True)
 
     def fit(self, train: Examples, valid: Examples, trainer: Trainer) -> None:
         trainer.run(self.stage(train, valid, first_kept=self.first_weighted_epoch))

@@ -114,6 +114,10 @@ class SetConv(NeuralMethod[SetConvSettings]):
         networks, episode_microseconds = 1 if labels == 2 else labels, 5000
         return networks * training_seconds(settings, settings.episodes, episode_microseconds)
 
+    @classmethod
+    def scoring_seconds(cls, settings: SetConvSettings, tokens: float, labels: int) -> float:
+        return 1e-6 * labels * tokens
+
     def __init__(self, settings: SetConvSettings, task: Task) -> None:
         super().__init__(settings, task)
         width = task.featurizers["states"].sizes["width"]
