@@ -26,9 +26,19 @@ class First:
 
     def forward(self, x: int) -> int:
         logging.getLogger("x").info("going")
+        cure = "Give another." if x else "Try again."
+        message = f"{x} is odd. {cure}"
+        logging.getLogger("x").warning(message)
+        prompt = "This is about"
         if x < 0:
             raise ValueError("negative")
-        return F.relu(helpers.double(x) * SCALE)
+        if x > 9:
+            raise too_large(x)
+        return F.relu(helpers.double(x) * SCALE), prompt
+
+
+def too_large(x):
+    return ValueError(f"{x} is huge")
 
 
 def second(x):
@@ -61,6 +71,10 @@ def package(tmp_path, monkeypatch):
         ("x: int) -> int", "x: float) -> float", False),
         ("negative", "below zero", False),
         ("going", "starting", False),
+        ("Give another.", "Name another.", False),
+        ("is odd", "is strange", False),
+        ("is huge", "is too large", False),
+        ("This is about", "A text on", True),
         ("3 * x", "4 * x", False),
         ("return helpers.triple(x)", "return 0", False),
         ("SCALE = 2", "SCALE = 3", True),
@@ -104,6 +118,8 @@ def test_a_change_reaches_the_methods_that_use_it(package, request):
     everything = set(fingerprints())
     assert changed_by("nn/contrastive.py", "KPositiveLoss") == {"kcl"}
     assert changed_by("errors.py", "InputError") == set()
+    assert {"ce", "hcl-mtc"} <= changed_by("training/devices.py", "has_bf16")
+    assert changed_by("training/devices.py", "hardware") == set()
     assert changed_by("evaluation/predictions.py", "write") == everything
 
 

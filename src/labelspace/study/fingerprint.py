@@ -15,71 +15,29 @@ from importlib.util import resolve_name
 from pathlib import Path
 
 from labelspace.files import digest
+from labelspace.study.prose import ProseRemover, defined_names
 
 PACKAGE = Path(__file__).parents[1]
-IGNORED_MODULES = (
+IGNORED = (
     "labelspace.datasets.download",
     "labelspace.datasets.sources",
     "labelspace.errors",
     "labelspace.files",
+    "labelspace.io.output_file",
+    "labelspace.io.output_folder",
     "labelspace.methods.registry",
     "labelspace.model.card",
     "labelspace.model.costs",
     "labelspace.model.manifest",
     "labelspace.model.storage",
     "labelspace.model.weights",
-    "labelspace.training.devices",
+    "labelspace.training.cuda",
+    "labelspace.training.devices.hardware",
+    "labelspace.training.devices.keep_freed_memory",
+    "labelspace.__version__",
 )
-"""Modules that fetch, find, store or report things, and compute no result."""
-IGNORED_MEMBERS = ("paper", "effort", "seconds")
-"""A method's citation and its cost estimates."""
+"""Modules and definitions that fetch, find, store or report things, and compute no result."""
 TOP_LEVEL = "<module>"
-LOG_LEVELS = ("debug", "info", "warning", "error")
-
-
-class _ProseRemover(ast.NodeTransformer):
-    """Removes from a syntax tree whatever cannot change a result."""
-
-    def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
-        is_docstring = isinstance(node.value, ast.Constant)
-        is_logging = getattr(getattr(node.value, "func", None), "attr", None) in LOG_LEVELS
-        return None if is_docstring or is_logging else self.generic_visit(node)
-
-    def visit_Pass(self, node: ast.Pass) -> None:
-        return None
-
-    def visit_Raise(self, node: ast.Raise) -> ast.AST:
-        return ast.Raise(getattr(node.exc, "func", node.exc), None)
-
-    def visit_keyword(self, node: ast.keyword) -> ast.AST | None:
-        is_description = node.arg == "description" and isinstance(node.value, ast.Constant)
-        return None if is_description else self.generic_visit(node)
-
-    def visit_arg(self, node: ast.arg) -> ast.AST:
-        return ast.arg(node.arg)
-
-    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
-        return self.generic_visit(ast.Assign([node.target], node.value or ast.Constant(...)))
-
-    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
-        node.returns = None
-        return self.generic_visit(node)
-
-    def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
-        node.body = [each for each in node.body if not _is_ignored_member(each)]
-        return self.generic_visit(node)
-
-
-def _defined_names(statement: ast.stmt) -> list[str]:
-    if isinstance(statement, ast.FunctionDef | ast.ClassDef):
-        return [statement.name]
-    targets = [statement.target] if isinstance(statement, ast.AnnAssign) else []
-    targets += getattr(statement, "targets", [])
-    return [target.id for target in targets if isinstance(target, ast.Name)]
-
-
-def _is_ignored_member(statement: ast.stmt) -> bool:
-    return any(name in IGNORED_MEMBERS for name in _defined_names(statement))
 
 
 @dataclass(frozen=True)
@@ -123,11 +81,11 @@ def _module(name: str) -> _Module | None:
     tree = ast.parse(path.read_bytes())
     imports = dict(_imports(tree, name if path.stem == "__init__" else name.rpartition(".")[0]))
     definitions = defaultdict(list)
-    for statement in _ProseRemover().generic_visit(tree).body:  # type: ignore[attr-defined]
+    for statement in ProseRemover().generic_visit(tree).body:  # type: ignore[attr-defined]
         is_import = isinstance(statement, ast.Import | ast.ImportFrom)
         for_typing = getattr(getattr(statement, "test", None), "id", None) == "TYPE_CHECKING"
         if not is_import and not for_typing:
-            for defined in _defined_names(statement) or [TOP_LEVEL]:
+            for defined in defined_names(statement) or [TOP_LEVEL]:
                 definitions[defined].append(statement)
     return _Module(imports, dict(definitions))
 
@@ -151,7 +109,7 @@ def _resolve(path: str) -> tuple[str, frozenset[str]]:
     length = max((n for n in range(1, len(parts) + 1) if _module(".".join(parts[:n]))), default=1)
     name, members = ".".join(parts[:length]), parts[length:]
     module = _module(name)
-    if module is None or name in IGNORED_MODULES:
+    if module is None or name in IGNORED or ".".join(parts[: length + 1]) in IGNORED:
         return "", frozenset()
     if not members:
         return "", frozenset(f"{name}.{member}" for member in module.definitions)
