@@ -1,5 +1,6 @@
 # Where the public data comes from. Any one layout of a source will do, and they are tried in order.
-# `path` lies under the resources folder. A download must match `sha256` or `md5`, have `rows` rows
+# `path` lies under the resources folder. A download must match `sha256` or `md5` (or the
+# checksum that `sha256_at` gives for its address), have `rows` rows
 # (lines that match `line`, or Parquet rows), and hold the columns or archive members in `holds`.
 # `size` is approximate, in bytes. It is used only to estimate the disk space that a study needs.
 
@@ -239,12 +240,14 @@ germeval2018:
 glove:
   layouts:
     - - path: glove/glove.6B.zip
-        size: 862000000
+        size: 862182753
         urls:
           - https://nlp.stanford.edu/data/glove.6B.zip
           - https://downloads.cs.stanford.edu/nlp/data/glove.6B.zip
           - hf://stanfordnlp/glove/glove.6B.zip
         sha256: 617afb2fe6cbd085c235baf7a465b96f4112bd7f7ccb2b2cbd649fed9cbcf2fb
+        sha256_at:
+          hf://stanfordnlp/glove/glove.6B.zip: 6471382cdd837544bf3ac72497a38715e845897d265b2b424b4761832009c837
         holds: [glove.6B.300d.txt]
 
 stopwords:

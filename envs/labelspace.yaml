@@ -17,7 +17,6 @@ dependencies:
       - openpyxl==3.1.5
       - pandas==3.1.2
       - platformdirs==4.16.0
-      - pooch==1.9.0
       - protobuf==7.37.1
       - psutil==7.2.2
       - py3langid==0.4.0

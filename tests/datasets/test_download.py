@@ -92,6 +92,14 @@ def test_the_mirror_comes_first_and_checksums_hold(host, tmp_path):
     assert (tmp_path / "r/set/data.txt").read_text() == GOOD
 
 
+def test_an_address_may_have_a_checksum_of_its_own(host, tmp_path):
+    checks = {"sha256": "0" * 64, "sha256_at": {f"{host}/good": sha256(tmp_path / "host/good")}}
+    assert fetch(source(host, "good", **checks), tmp_path / "own") == ["set/data.txt"]
+    assert fetch(source(host, "absent", **checks), tmp_path / "mirrored", mirror=host)
+    with pytest.raises(InputError, match="SHA-256"):
+        fetch(source(host, "set/data.txt", **checks), tmp_path / "other")
+
+
 def test_a_users_file_is_taken_first_and_never_replaced(host, tmp_path, caplog):
     own = upstream.put(tmp_path / "r/mine.txt", "mine;joy\n")
     either = Source(

@@ -51,6 +51,13 @@ def test_the_wos_mirror_comes_with_a_caution(tmp_path):
     assert next(parsed.rows).paths == [("CS", "AI")]
 
 
+def test_the_wos_mirror_gets_the_merged_area_names(tmp_path):
+    names = [["Medical", "Depression"], ["Psychology", "Depression"]] * 5
+    pd.DataFrame({"text": "t", "label_description": names}).to_parquet(tmp_path / "w.parquet")
+    paths = {row.paths[0] for row in wos.parse([tmp_path / "w.parquet"]).rows}
+    assert paths == {("Medical", "Atrial Fibrillation"), ("Psychology", "Depression")}
+
+
 @pytest.mark.parametrize("row", ["0\t0\t0\tCS\tVis\tion\t\tText", "0\t0\t0\tCS\t\t\tText"])
 def test_a_wos_row_whose_cells_are_out_of_place_is_refused(tmp_path, row):
     (tmp_path / "Data.txt").write_text("\t".join(wos.COLUMNS) + f"\n{row}\n")

@@ -36,9 +36,9 @@ def _download_from(url: str, file: File, partial: PartialFile) -> None:
     if url.startswith(hub.SCHEME):
         shutil.copyfile(hub.download_file(url), partial.path)
     else:
-        transfer.download(url, partial, file.path, file.sha256)
+        transfer.download(url, partial, file.path, " ".join(file.checksums(url)) or None)
     try:
-        verify_download(file, partial.path)
+        verify_download(file, url, partial.path)
     except ValueError as error:
         partial.discard()
         if not resumed:

@@ -16,6 +16,9 @@ class File(Strict):
     urls: tuple[str, ...] = Field((), description="HTTP or `hf://` addresses, tried in order.")
     size: int | None = Field(None, description="Approximate size in bytes, to estimate disk use.")
     sha256: str | None = Field(None, description="The checksum that a download must have.")
+    sha256_at: dict[str, str] = Field(
+        {}, description="The checksum at each address whose copy differs, such as a repacked one."
+    )
     md5: str | None = Field(None, description="The same, where upstream publishes only an MD5.")
     line: str | None = Field(None, description="Regular expression for the lines that are rows.")
     rows: int | None = Field(None, description="How many such lines, or Parquet rows, it has.")
@@ -26,6 +29,16 @@ class File(Strict):
         if mirror and self.urls:
             return [f"{mirror.rstrip('/')}/{self.path}", *self.urls]
         return list(self.urls)
+
+    def checksums(self, address: str) -> list[str]:
+        """The SHA-256 values that a download from `address` may have. A mirror may serve any copy.
+
+        An empty list means that none is known.
+        """
+        if address in self.sha256_at:
+            return [self.sha256_at[address].lower()]
+        others = [] if address in self.urls else list(self.sha256_at.values())
+        return [each.lower() for each in (self.sha256, *others)] if self.sha256 else []
 
 
 class Source(Strict):

@@ -1,4 +1,8 @@
-"""HTTP downloads that retry, and that resume where an earlier attempt or run stopped."""
+"""HTTP downloads that retry, and that resume where an earlier attempt or run stopped.
+
+Resuming is why this module exists. pooch starts every attempt from the first byte, and GloVe's
+862 MB may never arrive in one piece over a connection that drops.
+"""
 
 import logging
 import time

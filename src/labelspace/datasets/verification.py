@@ -42,9 +42,9 @@ def _md5(path: Path) -> str:
         return hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
 
 
-def verify_download(file: File, path: Path) -> None:
-    """Raise `ValueError` unless `path` has the checksum, format and row count of `file`."""
-    if file.sha256 and sha256(path) != file.sha256.lower():
+def verify_download(file: File, address: str, path: Path) -> None:
+    """Raise `ValueError` unless a download from `address` has the checksum, format and rows."""
+    if (expected := file.checksums(address)) and sha256(path) not in expected:
         raise ValueError("its SHA-256 checksum is not the expected one")
     if file.md5 and _md5(path) != file.md5.lower():
         raise ValueError("its MD5 checksum is not the expected one")

@@ -18,6 +18,21 @@ from labelspace.io.readers.base import as_text, is_blank
 COLUMNS = ["Y1", "Y2", "Y", "Domain", "area", "keywords", "Abstract"]
 SHEET, NESTED = "Meta-data/Data.xlsx", "WebOfScience.zip"
 
+MERGED_AREAS = {
+    ("ECE", "Satellite radio"): "Electric motor",
+    ("ECE", "Single-phase electric power"): "Electric motor",
+    ("Civil", "Bamboo as a Building Material"): "Water Pollution",
+    ("Civil", "Underwater Windmill"): "Water Pollution",
+    ("Civil", "Transparent Concrete"): "Smart Material",
+    ("Civil", "Nano Concrete"): "Smart Material",
+    ("Civil", "Highway Network System"): "Geotextile",
+    ("Medical", "Depression"): "Atrial Fibrillation",
+    ("Medical", "Schizophrenia"): "Bipolar Disorder",
+    ("Medical", "Outdoor Health"): "Digestive Health",
+    ("biochemistry", "DNA/RNA sequencing"): "Cell biology",
+}
+"""The areas that HiAGM's taxonomy lacks, and the area of the same code that takes their texts."""
+
 
 class Abstract(NamedTuple):
     code: str
@@ -86,11 +101,13 @@ def parse(files: Sequence[Path]) -> Parsed:
         stored = pq.read_table(path, columns=["text", "label_description"]).to_pydict()
         texts = stored["text"]
         paths = [tuple(name.strip() for name in names) for names in stored["label_description"]]
-        note = "From a mirror whose row order and area names, and so its split, may not be HiAGM's."
+        note = "From a mirror whose row order, and so its split, may not be HiAGM's."
     else:
         abstracts = list(_abstracts(path))
         texts = [each.text for each in abstracts]
         paths = list(zip((each.domain for each in abstracts), merged_areas(abstracts), strict=True))
+    # A mirror has no codes to merge by, and in a sorted sheet a rare name may come first.
+    paths = [(path[0], MERGED_AREAS.get((path[0], path[1]), path[1])) for path in paths]
     splits = hiagm_split(len(texts)).items()
     return Parsed(
         (Row(str(n), texts[n], [paths[n]], split) for split, rows in splits for n in rows),
