@@ -30,7 +30,7 @@ IGNORED = (
     "labelspace.model.costs",
     "labelspace.model.manifest",
     "labelspace.model.storage",
-    "labelspace.model.weights",
+    "labelspace.training.weights",
     "labelspace.training.cuda",
     "labelspace.training.devices.hardware",
     "labelspace.training.devices.keep_freed_memory",

@@ -11,7 +11,7 @@ IGNORED_MEMBERS = (
     "effort",
     "seconds",
     "scoring_seconds",
-    "step_seconds",
+    "epoch_seconds",
     "cache_bytes",
     "token_limit",
 )
