@@ -12,10 +12,9 @@ from pathlib import Path
 
 from labelspace.commands.hints import missing_options
 from labelspace.commands.suggest import describe_columns
-from labelspace.data.rows import Row
-from labelspace.data.splits import normal_form
+from labelspace.data.copies import normal_form
+from labelspace.data.rows import Row, taxonomy_of
 from labelspace.data.taxonomy import SEPARATOR, LabelPath
-from labelspace.datasets.prepare import taxonomy_of
 from labelspace.datasets.schema import Dataset
 from labelspace.errors import InputError, preview
 from labelspace.io.labelled_files import LabelledFiles

@@ -33,6 +33,8 @@ class Corpus:
         labels: A boolean N x L matrix of each text's nodes, ancestors included. A row may be empty.
         taxonomy: The L nodes.
         folds: Each text's fold, if choices are to be made by cross-validation.
+        weights: How much each text counts in training, if not all alike.
+        groups: For a test split, a number per text that its copies and its group share.
     """
 
     ids: list[str]
@@ -40,6 +42,8 @@ class Corpus:
     labels: sparse.csr_array
     taxonomy: Taxonomy
     folds: np.ndarray | None = None
+    weights: np.ndarray | None = None
+    groups: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -61,7 +65,8 @@ class Corpus:
             rows |= pq.read_table(folder / "gold.parquet").to_pydict()
         labels = taxonomy.close(taxonomy.encode(rows["labels"]))
         folds = np.array(rows["fold"]) if "fold" in rows else None
-        return cls(rows["id"], rows["text"], labels, taxonomy, folds)
+        groups = np.array(rows["group"]) if "group" in rows else None
+        return cls(rows["id"], rows["text"], labels, taxonomy, folds, groups=groups)
 
     @classmethod
     def join(cls, *parts: "Corpus") -> Self:
@@ -71,13 +76,18 @@ class Corpus:
         labels = sparse.vstack([part.labels for part in parts], format="csr")
         known = [part.folds for part in parts if part.folds is not None]
         folds = np.concatenate(known) if len(known) == len(parts) else None
-        return cls(ids, texts, labels, parts[0].taxonomy, folds)
+        weights = None
+        if any(part.weights is not None for part in parts):
+            own = [np.ones(len(part)) if part.weights is None else part.weights for part in parts]
+            weights = np.concatenate(own)
+        return cls(ids, texts, labels, parts[0].taxonomy, folds, weights)
 
     def take(self, rows: np.ndarray) -> "Corpus":
         """The texts at these positions, with the same taxonomy."""
         ids, texts = [self.ids[row] for row in rows], [self.texts[row] for row in rows]
-        folds = None if self.folds is None else self.folds[rows]
-        return Corpus(ids, texts, self.labels[rows], self.taxonomy, folds)
+        extras = (self.folds, self.weights, self.groups)
+        taken = (None if each is None else each[rows] for each in extras)
+        return Corpus(ids, texts, self.labels[rows], self.taxonomy, *taken)
 
 
 def stream(path: Path, size: int = CHUNK) -> Iterator[tuple[list[str], list[str]]]:

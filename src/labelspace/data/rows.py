@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from labelspace.data.corpus import CHUNK
-from labelspace.data.taxonomy import LabelPath
+from labelspace.data.taxonomy import SEPARATOR, LabelPath, Taxonomy
+from labelspace.errors import InputError, preview
 
 T = TypeVar("T")
 
@@ -21,6 +22,7 @@ SCHEMA = pa.schema(
         "paths": pa.list_(pa.list_(pa.string())),
         "split": pa.string(),
         "group": pa.string(),
+        "time": pa.float64(),
     }
 )
 
@@ -34,6 +36,7 @@ class Row(NamedTuple):
         paths: Its labels, each from the top level down. It is empty if no label applies.
         split: `train`, `valid` or `test`, or empty if the source does not say.
         group: Rows that share a group stay in one split. It is empty if there is none.
+        time: When the text was written, if the splits are to go by time. Only the order counts.
     """
 
     id: str
@@ -41,6 +44,7 @@ class Row(NamedTuple):
     paths: Sequence[LabelPath]
     split: str = ""
     group: str = ""
+    time: float | None = None
 
 
 @dataclass
@@ -52,7 +56,7 @@ class Parsed:
         nodes: Labels that belong to the taxonomy even if no row has them.
         descriptions: What each label means, by node name.
         note: A remark about the source, which is shown under the tables.
-        spelling: The separators that the source writes in its labels.
+        spelling: How the source was read, and how it writes its labels. A model stores this.
     """
 
     rows: Iterable[Row]
@@ -83,8 +87,8 @@ def read_rows(path: Path) -> Iterator[Row]:
     """Stream the rows that `write_rows` stored."""
     with pq.ParquetFile(path, pre_buffer=False) as file:
         for chunk in file.iter_batches(CHUNK):
-            for name, text, paths, split, group in zip(*chunk.to_pydict().values(), strict=True):
-                yield Row(name, text, [tuple(each) for each in paths], split, group)
+            for name, text, paths, *rest in zip(*chunk.to_pydict().values(), strict=True):
+                yield Row(name, text, [tuple(each) for each in paths], *rest)
 
 
 def has_several(paths: Sequence[LabelPath]) -> bool:
@@ -95,3 +99,29 @@ def has_several(paths: Sequence[LabelPath]) -> bool:
     """
     longest = max(paths, key=len, default=())
     return any(path != longest[: len(path)] for path in paths)
+
+
+def taxonomy_of(
+    rows: Iterable[Row],
+    nodes: Iterable[Sequence[str]] = (),
+    descriptions: dict[str, str] | None = None,
+) -> Taxonomy:
+    """Build the tree of the rows' labels.
+
+    Args:
+        rows: The labelled rows. One with several labels, or with none, makes the tree multi-label.
+        nodes: The paths of more labels, which need not have a text.
+        descriptions: What each label means, by its name.
+
+    Raises:
+        InputError: If there are fewer than two labels.
+    """
+    paths, multi = set(map(tuple, nodes)), False
+    for row in rows:
+        paths.update(row.paths)
+        multi = multi or not row.paths or has_several(row.paths)
+    if len(paths) < 2:
+        names = preview(map(SEPARATOR.join, paths))
+        found = f"The only label is {names}" if paths else "No text has a label"
+        raise InputError(f"{found}. A classifier needs two or more.")
+    return Taxonomy.of(paths, multi, descriptions)

@@ -1,4 +1,4 @@
-"""Seeded splitting that is stratified, and that keeps repeated texts and groups together."""
+"""Seeded splitting that is stratified or goes by time, and keeps copies and groups together."""
 
 import hashlib
 import logging
@@ -6,27 +6,17 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
+from labelspace.data.copies import group_numbers, normal_form
 from labelspace.data.corpus import SPLITS
 from labelspace.data.rows import Row
 from labelspace.data.taxonomy import LabelPath
 from labelspace.errors import InputError, preview
 
 Unit = list[int]
-"""The positions of rows that must stay in one split, because they share a text or a group."""
+"""The positions of rows that must stay in one split, as copies or as one group."""
 
 log = logging.getLogger("labelspace")
-
-
-def normal_form(text: str) -> str:
-    """Fold case and spacing, so that texts which differ only in those count as repeats.
-
-    >>> normal_form("  Lost   CARD")
-    'lost card'
-    """
-    return " ".join(text.casefold().split())
 
 
 def text_hash(text: str) -> str:
@@ -34,23 +24,16 @@ def text_hash(text: str) -> str:
     return hashlib.sha256(normal_form(text).encode(errors="replace")).hexdigest()[:16]
 
 
-def _units(rows: Sequence[Row]) -> list[Unit]:
-    """Link each row to the first with its text and the first of its group, and find components."""
-    first_with_text: dict[str, int] = {}
-    first_of_group: dict[str, int] = {}
-    text_links, group_links = [], []
-    for position, row in enumerate(rows):
-        text_links.append(first_with_text.setdefault(normal_form(row.text), position))
-        group_links.append(
-            first_of_group.setdefault(row.group, position) if row.group else position
-        )
+def has_own_valid(rows: Sequence[Row]) -> bool:
+    """Whether valid is named or goes by time. Cross-validation would undo such a split."""
+    return any(row.split == "valid" or row.time is not None for row in rows)
 
-    edges = (np.tile(np.arange(len(rows)), 2), text_links + group_links)
-    graph = sparse.coo_array((np.ones(2 * len(rows)), edges), (len(rows), len(rows)))
-    _, components = connected_components(graph, directed=False)
+
+def _units(rows: Sequence[Row], near_copies: bool) -> list[Unit]:
+    numbers = group_numbers([row.text for row in rows], [row.group for row in rows], near_copies)
     units = defaultdict(list)
-    for position, component in enumerate(components.tolist()):
-        units[component].append(position)
+    for position, number in enumerate(numbers.tolist()):
+        units[number].append(position)
     return list(units.values())
 
 
@@ -96,6 +79,30 @@ def _stratify(
     return chosen
 
 
+def _by_time(rows: Sequence[Row], units: Sequence[Unit], shares: Mapping[str, float]) -> list[str]:
+    """Choose a split for each unit: train for the oldest, then valid, and test for the newest.
+
+    A unit is as old as its oldest row, so nothing of a test row's unit was known earlier. A row
+    without a time counts as the oldest. Units of one time share a split, so each split ends at the
+    change of time that is nearest to its share of the rows.
+    """
+    times = np.array([-np.inf if row.time is None else row.time for row in rows])
+    _, moments = np.unique([times[unit].min() for unit in units], return_inverse=True)
+    rows_before = np.cumsum([0, *np.bincount(moments, list(map(len, units)))])
+    names = [split for split in SPLITS if split in shares]
+    if len(rows_before) <= len(names):
+        raise InputError(
+            f"--time cannot fill {len(names)} splits, since all the texts and groups first appear "
+            f"at {len(rows_before) - 1} different times. Give a finer time, or leave it out."
+        )
+    cuts = [0]
+    for done, share in enumerate(np.cumsum([shares[name] for name in names[:-1]]), 1):
+        nearest = int(np.abs(rows_before - share * rows_before[-1]).argmin())
+        latest = len(rows_before) - 1 - (len(names) - done)
+        cuts.append(min(max(nearest, cuts[-1] + 1), latest))
+    return [names[place] for place in np.searchsorted(cuts[1:], moments, side="right")]
+
+
 def _open_shares(rows: Sequence[Row], valid: float, test: float) -> dict[str, float]:
     """Return the shares of train and of the splits that no row names, which come out of train."""
     named = {row.split for row in rows}
@@ -111,12 +118,14 @@ def assign(
     test: float,
     seed: int,
     known: Mapping[str, str] | None = None,
+    near_copies: bool = True,
 ) -> list[str]:
     """Assign each row to train, valid or test.
 
-    Splits that the rows name are kept, and a split that no row names comes out of train. Rows
-    that share a text or a group always get one split: where they disagree, the first of train,
-    valid and test. Rows with no label are stratified as a class of their own.
+    Splits that the rows name are kept, and a split that no row names comes out of train: by time
+    if the rows have one, and otherwise by a stratified draw. Copies, near-copies and the rows of a
+    group always get one split: where they disagree, the first of train, valid and test. Rows with
+    no label are stratified as a class of their own.
 
     Args:
         rows: The labelled rows.
@@ -124,7 +133,8 @@ def assign(
         test: The share of test, unless some row names that split.
         seed: Seeds the choice.
         known: Earlier splits, by `text_hash`. A text keeps its own unless the rows' named splits
-            say otherwise.
+            or their times say otherwise.
+        near_copies: Whether near-copies count as copies.
 
     Returns:
         The name of each row's split.
@@ -136,9 +146,30 @@ def assign(
     """
     shares = _open_shares(rows, valid, test)
     earlier = [known.get(text_hash(row.text)) if known else None for row in rows]
+    splits = _assign_units(rows, _units(rows, near_copies), earlier, shares, seed)
+    wanted = {*shares, *(row.split for row in rows if row.split)}
+    if near_copies and not wanted <= set(splits):
+        apart = _assign_units(rows, _units(rows, False), earlier, shares, seed)
+        if wanted <= set(apart):
+            splits = apart
+            log.warning(
+                "Nearly all the texts are near-copies of a few, so they cannot be kept in one "
+                "split. Scores will be higher than on new texts. Add texts that differ more."
+            )
+    _warn_of_moves(rows, splits, earlier, shares)
+    return splits
+
+
+def _assign_units(
+    rows: Sequence[Row],
+    units: Sequence[Unit],
+    earlier: Sequence[str | None],
+    shares: Mapping[str, float],
+    seed: int,
+) -> list[str]:
     splits = [""] * len(rows)
     open_units, fixed, labels = [], [], []
-    for unit in _units(rows):
+    for unit in units:
         named = min((rows[position].split or "train" for position in unit), key=SPLITS.index)
         for position in unit:
             splits[position] = named
@@ -148,21 +179,26 @@ def assign(
             fixed.append(min(remembered, key=SPLITS.index, default=None))
             labels.append(Counter(path for n in unit for path in rows[n].paths or [()]))
 
-    for unit, split in zip(open_units, _stratify(labels, fixed, shares, seed), strict=True):
+    if open_units and any(row.time is not None for row in rows):
+        chosen = _by_time(rows, open_units, shares)
+    else:
+        chosen = _stratify(labels, fixed, shares, seed)
+    for unit, split in zip(open_units, chosen, strict=True):
         for position in unit:
             splits[position] = split
-    _warn_of_moves(rows, splits, earlier, shares)
     return splits
 
 
-def folds(rows: Sequence[Row], count: int, seed: int) -> np.ndarray:
-    """Deal rows into stratified folds. Rows that share a text or a group get the same fold.
+def folds(rows: Sequence[Row], count: int, seed: int, near_copies: bool = True) -> np.ndarray:
+    """Deal rows into stratified folds. Copies, near-copies and groups are never divided.
 
     >>> rows = [Row(str(n), f"text {n}", [("spam" if n < 2 else "ham",)]) for n in range(6)]
     >>> sorted(folds(rows, count=2, seed=0)[:2].tolist())
     [0, 1]
     """
-    units = _units(rows)
+    units = _units(rows, near_copies)
+    if near_copies and len(units) < count:  # As in `assign`, which warns of it.
+        units = _units(rows, False)
     frequency = Counter(path for row in rows for path in row.paths or [()])
 
     def rarest_label(unit: int) -> tuple[int, LabelPath]:
@@ -186,8 +222,8 @@ def _warn_of_moves(
     moved = defaultdict(list)
     for row, split, before in zip(rows, splits, earlier, strict=True):
         if row.split not in ("", "train", split):
-            reason = "share a text or a group with an earlier split, and are moved there"
-        elif before in (None, split):
+            reason = "have a copy, near-copy or group in an earlier split, and are moved there"
+        elif before in (None, split) or row.time is not None:
             continue
         elif before in shares and split in shares:
             reason = "are now tied to another split by a text or a group, and move towards train"

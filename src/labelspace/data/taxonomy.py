@@ -15,6 +15,8 @@ from labelspace.errors import InputError, preview
 from labelspace.files import read_json, write_json
 
 SEPARATOR = " > "
+EMPTY_LEVEL = "(none)"
+"""Stands in a path for an empty column above a filled one, so that each level keeps its column."""
 FORMAT = 1
 MAX_LEVELS = 32
 MAX_LABELS = 50_000
@@ -27,6 +29,15 @@ KINDS: dict[Kind, str] = {
     "tree": "one path of a tree per text",
     "multipath": "several paths of a tree per text",
 }
+
+
+def level_cells(path: LabelPath, width: int) -> list[str]:
+    """A path as the cells of `width` columns, one per level.
+
+    >>> level_cells(("Goods", EMPTY_LEVEL, "late"), 4)
+    ['Goods', '', 'late', '']
+    """
+    return ["" if name == EMPTY_LEVEL else name for name in path] + [""] * (width - len(path))
 
 
 @dataclass(frozen=True)

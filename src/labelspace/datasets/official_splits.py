@@ -53,5 +53,5 @@ def valid_from_train(rows: Sequence[Row], share: float, seed: int) -> list[Row]:
     if any(row.split == "valid" for row in rows):
         raise InputError("This data set has a valid split of its own. Drop `valid_from_train`.")
     train = [row for row in rows if row.split == "train"]
-    chosen = iter(splits.assign(train, valid=share, test=0, seed=seed))
+    chosen = iter(splits.assign(train, valid=share, test=0, seed=seed, near_copies=False))
     return [row._replace(split=next(chosen)) if row.split == "train" else row for row in rows]

@@ -9,12 +9,14 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from scipy import sparse
 
 from labelspace.data import splits
+from labelspace.data.copies import group_numbers
 from labelspace.data.corpus import SPLITS
-from labelspace.data.rows import Row, chunks, has_several, read_rows, write_rows
+from labelspace.data.rows import Row, chunks, read_rows, taxonomy_of, write_rows
 from labelspace.data.taxonomy import SEPARATOR, Taxonomy
 from labelspace.datasets import known_splits as split_record
 from labelspace.datasets import sampling
@@ -45,32 +47,6 @@ def imbalance(dataset: Dataset, parsed: Path, output: Path) -> None:
     )
     with atomic(output) as draft:
         write_rows(rows, draft)
-
-
-def taxonomy_of(
-    rows: Iterable[Row],
-    nodes: Iterable[Sequence[str]] = (),
-    descriptions: dict[str, str] | None = None,
-) -> Taxonomy:
-    """Build the tree of the rows' labels.
-
-    Args:
-        rows: The labelled rows. One with several labels, or with none, makes the tree multi-label.
-        nodes: The paths of more labels, which need not have a text.
-        descriptions: What each label means, by its name.
-
-    Raises:
-        InputError: If there are fewer than two labels.
-    """
-    paths, multi = set(map(tuple, nodes)), False
-    for row in rows:
-        paths.update(row.paths)
-        multi = multi or not row.paths or has_several(row.paths)
-    if len(paths) < 2:
-        names = preview(map(SEPARATOR.join, paths))
-        found = f"The only label is {names}" if paths else "No text has a label"
-        raise InputError(f"{found}. A classifier needs two or more.")
-    return Taxonomy.of(paths, multi, descriptions)
 
 
 class _Statistics:
@@ -107,7 +83,9 @@ def _assigned(dataset: Dataset, path: Path, known_splits: Path | None) -> Iterat
         return read_rows(path)
     rows = list(read_rows(path))
     known = split_record.read(known_splits) if known_splits else None
-    names = splits.assign(rows, dataset.valid, dataset.test, dataset.seed, known)
+    names = splits.assign(
+        rows, dataset.valid, dataset.test, dataset.seed, known, dataset.joins_near_copies
+    )
     return (row._replace(split=name) for row, name in zip(rows, names, strict=True))
 
 
@@ -145,7 +123,7 @@ def _add_folds(dataset: Dataset, path: Path, folder: Path) -> None:
     tables = [pq.read_table(file) for file in files]
     ids = {each for table in tables for each in table["id"].to_pylist()}
     rows = [row for row in read_rows(path) if row.id in ids]
-    folds = splits.folds(rows, dataset.folds, dataset.seed)
+    folds = splits.folds(rows, dataset.folds, dataset.seed, dataset.joins_near_copies)
     if not folds.any():
         raise InputError(f"{path}: train and valid hold only one distinct text. Drop `folds`.")
     fold_of = {row.id: fold for row, fold in zip(rows, folds.tolist(), strict=True)}
@@ -153,6 +131,20 @@ def _add_folds(dataset: Dataset, path: Path, folder: Path) -> None:
         column = [fold_of[each] for each in table["id"].to_pylist()]
         with atomic(file) as draft:
             pq.write_table(table.append_column("fold", pa.array(column)), draft)
+
+
+def _add_test_groups(dataset: Dataset, path: Path, folder: Path) -> None:
+    """Add the column `group` to the test labels, so that intervals resample whole groups."""
+    gold = pq.read_table(folder / "gold.parquet")
+    rows = pq.read_table(path, columns=["id", "text", "group"])
+    numbers = group_numbers(
+        (text for chunk in rows["text"].chunks for text in chunk.to_pylist()),
+        rows["group"].to_pylist(),
+        dataset.joins_near_copies,
+    )
+    places = pc.index_in(gold["id"], rows["id"].combine_chunks()).to_numpy()
+    with atomic(folder / "gold.parquet") as draft:
+        pq.write_table(gold.append_column("group", pa.array(numbers[places])), draft)
 
 
 def split(
@@ -173,6 +165,8 @@ def split(
     if dataset.sample:
         assigned = sampling.sampled(list(assigned), dataset.sample, dataset.seed)
     statistics = _write_splits(assigned, tree, folder, rows)
+    if not dataset.keep_splits:
+        _add_test_groups(dataset, rows, folder)
     if dataset.folds:
         _add_folds(dataset, rows, folder)
     tree.save(folder / "taxonomy.json")

@@ -4,8 +4,8 @@ import logging
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from labelspace.data.copies import normal_form
 from labelspace.data.rows import Row
-from labelspace.data.splits import normal_form
 from labelspace.data.taxonomy import MAX_LEVELS, SEPARATOR, LabelPath
 from labelspace.errors import InputError, preview
 from labelspace.io.hierarchy import Hierarchy

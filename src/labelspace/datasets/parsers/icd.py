@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from importlib.metadata import files
 from xml.etree import ElementTree
 
+from labelspace.data.copies import normal_form
 from labelspace.data.rows import Parsed, Row
-from labelspace.data.splits import normal_form
 
 MIN_TERMS_PER_SECTION = 20
 
