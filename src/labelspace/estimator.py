@@ -6,20 +6,15 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import torch
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from labelspace.automl import auto
-from labelspace.data import splits
-from labelspace.data.corpus import Corpus
 from labelspace.data.rows import Row, has_several
 from labelspace.data.taxonomy import SEPARATOR, LabelPath, Taxonomy
 from labelspace.errors import InputError
 from labelspace.io.label_forms import LabelForm
 from labelspace.io.python_values import read_texts, without_numpy, write_labels
-from labelspace.methods import registry
-from labelspace.model import fitting
 from labelspace.model.predictor import Predictor, model_folder
 from labelspace.model.storage import Snapshot, TemporaryFolder
 
@@ -34,12 +29,14 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
     Args:
         method: A name that `labelspace methods` lists. Or `auto`, which fits the methods that
-            `labelspace compare` would choose, and trains the best one again on all the texts.
+            `labelspace compare` would choose, and keeps the best one.
         encoder: A Hugging Face name or folder, for the methods that use a pretrained encoder.
         settings: The method's own settings. `calibrate` is on unless it is set here. For `auto`
             they are `minutes`, `refit` and `other`, which work like the options of `compare`.
         path_sep: Separator between the levels of a label. With `None`, labels are never split.
         valid: The share of the texts that is held out for early stopping and calibration.
+        refit: Whether to train again on all the texts, with the choices that the held-out ones
+            made. `False` is quicker, and leaves the held-out texts unlearnt.
         seed: Fixes the split and every random choice of training.
 
     Attributes:
@@ -60,6 +57,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         settings: Mapping[str, Any] | None = None,
         path_sep: str | None = SEPARATOR,
         valid: float = 0.15,
+        refit: bool = True,
         seed: int = 0,
     ) -> None:
         self.method = method
@@ -67,6 +65,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self.settings = settings
         self.path_sep = path_sep
         self.valid = valid
+        self.refit = refit
         self.seed = seed
 
     def __sklearn_tags__(self) -> Any:
@@ -113,7 +112,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Hold out the share `valid` of the texts, and train on the rest.
+        """Choose the settings on the share `valid` of the texts, and then learn from all of them.
 
         Args:
             X: N texts, as strings or UTF-8 bytes: a list, an array, a Series or a one-column table.
@@ -139,43 +138,22 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         if not isinstance(self.seed, Integral) or not 0 <= int(self.seed) < 2**32:
             raise InputError(f"`seed` is {self.seed!r}. Give a whole number from 0 to 2**32 - 1.")
         form, temporary = LabelForm(self.path_sep), TemporaryFolder()
-        train, valid = self._split(read_texts(X), form.read(y), form)
-        fit = self._fit_auto if self.method == auto.AUTO else self._fit_method
-        with torch.random.fork_rng(devices=[]):  # Leave the caller's generator as it was.
-            predictor = fit(train, valid, temporary.path, form.notes)
+        rows, taxonomy = self._rows(read_texts(X), form.read(y), form)
+        options = auto.FitOptions(
+            self.method,
+            str(self.encoder) if self.encoder else None,
+            without_numpy(self.settings or {}),
+            float(self.valid),
+            int(self.seed),
+            bool(self.refit),
+        )
+        predictor = auto.fit_rows(rows, taxonomy, options, temporary.path, form.notes)
         predictor.snapshot, predictor.temporary = Snapshot(temporary.path), temporary
         return self._set_predictor(predictor)
 
-    def _fit_method(
-        self, train: Corpus, valid: Corpus, folder: Path, notes: Mapping[str, Any]
-    ) -> Predictor:
-        defaults: dict[str, Any] = {"calibrate": True}
-        if self.encoder:
-            defaults["encoder"] = str(self.encoder)
-        given = without_numpy(self.settings or {})
-        settings = registry.method(self.method).settings(given, defaults)
-        fitting.check_accepts(self.method, train.taxonomy.kind)  # Before anything is downloaded.
-        auto.download(fitting.needs(self.method, settings, defaults))
-        options: dict[str, Any] = {"seed": int(self.seed), "member_defaults": defaults}
-        result = fitting.fit(self.method, settings, train, valid, folder, notes=notes, **options)
-        return result.predictor
-
-    def _fit_auto(
-        self, train: Corpus, valid: Corpus, folder: Path, notes: Mapping[str, Any]
-    ) -> Predictor:
-        request = auto.request_of(without_numpy(self.settings or {}), self.encoder, train.taxonomy)
-        recipe = auto.choose_recipe(train, valid, request, folder)
-        for name in recipe.entries:
-            auto.download(fitting.needs(name, recipe.settings(name), recipe.defaults))
-        refits = request.refit != "none"
-        return auto.fit_recipe(
-            recipe, train, valid, folder, seed=int(self.seed), notes=notes, refits=refits
-        )
-
-    def _split(
+    def _rows(
         self, texts: list[str], labels: list[list[LabelPath]], form: LabelForm
-    ) -> tuple[Corpus, Corpus]:
-        """Train and valid. With too few texts to hold any out, valid is train itself."""
+    ) -> tuple[list[Row], Taxonomy]:
         if len(texts) != len(labels):
             raise InputError(
                 f"There are {len(texts)} texts and {len(labels)} labels. Give one for each."
@@ -186,11 +164,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         if len(paths) < 2:
             raise InputError("A classifier needs two or more different labels.")
         multi = any(not each or has_several(each) for each in labels)
-        corpus = Corpus.of(texts, labels, Taxonomy.of(paths, multi))
         rows = [Row("", text, each) for text, each in zip(texts, labels, strict=True)]
-        held_out = np.array(splits.assign(rows, float(self.valid), 0, int(self.seed))) == "valid"
-        train, valid = corpus.take(np.flatnonzero(~held_out)), corpus.take(np.flatnonzero(held_out))
-        return train, valid if len(valid) else train
+        return rows, Taxonomy.of(paths, multi)
 
     def _set_predictor(self, predictor: Predictor) -> Self:
         """Become fitted. `_nodes` holds the taxonomy's node for each of `classes_`."""
@@ -317,7 +292,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
     def __getstate__(self) -> dict[str, Any]:
         """Copies and worker processes get the content of the model's files."""
         files = {}
-        if hasattr(self, "classes_"):
+        if "classes_" in vars(self):
             temporary = TemporaryFolder()
             folder = temporary.path / "model"
             self.save(folder)

@@ -17,7 +17,8 @@ import toy
 from labelspace import TextClassifier
 from labelspace.automl import encoders
 from labelspace.commands import compare
-from labelspace.commands.comparison import locking, workflow
+from labelspace.commands.comparison import folder as comparison_folder
+from labelspace.commands.comparison import workflow
 from labelspace.data.corpus import data_hash
 from labelspace.data.taxonomy import Taxonomy
 from labelspace.datasets import known_splits, parsing, prepare
@@ -296,7 +297,7 @@ def test_files_and_folders_are_copied_in_and_stale_copies_go(run):
     ("name", "message"), [("lock", "another compare"), ("workflow.lock", "workflow of an earlier")]
 )
 def test_a_held_lock_is_refused_and_an_abandoned_one_is_not(run, monkeypatch, name, message):
-    monkeypatch.setattr(locking, "MAX_WAIT_SECONDS", 0)
+    monkeypatch.setattr(comparison_folder, "MAX_WAIT_SECONDS", 0)
     (OUT / ".labelspace").mkdir(parents=True)
     with (OUT / ".labelspace" / name).open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -344,7 +345,26 @@ def test_a_rerun_follows_the_written_study_until_the_request_changes(run, fake):
     assert encoder() == (encoders.LARGE.name, False)
     fake.seconds_per_token *= 1000
     assert encoder("--cores", "1") == (encoders.LARGE.name, True)
-    assert encoder("--minutes", "9") == (encoders.SMALL.name, False)
+    assert encoder("--minutes", "9") == (encoders.LARGE.name, False)
+    assert encoder("--minutes", "0.1") == (encoders.SMALL.name, False)
+
+
+def test_the_machines_speed_and_cores_change_the_estimate_and_not_the_study(run, fake):
+    def planned(out, cores):
+        output = run(None, "--cores", cores, methods="", out=out)[1]
+        study = Path(out, "compare.yaml").read_text().replace(f"/{out}/", "/")
+        return study, int(re.search(r"takes about (\d+) min", output)[1])
+
+    study, minutes = planned("idle", 64)
+    fake.seconds_per_token *= 30
+    assert planned("busy", 1)[0] == study and planned("slow", 1)[1] > 10 * minutes
+
+
+def test_a_given_valid_split_is_not_pooled_into_cross_validation(run, fake):
+    write_csv(Path("valid.csv"), [(f"later {n}", "ab"[n % 2]) for n in range(10)])
+    for options, folds in (([], 5), (["--valid", "valid.csv"], None)):
+        run(None, *options, out=f"out{folds}")
+        assert fake.plan.study.datasets["data"].folds == folds
 
 
 def test_says_which_language_it_found_and_what_more_time_would_buy(run, fake, monkeypatch):

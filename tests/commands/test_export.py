@@ -14,14 +14,13 @@ from hypothesis import strategies as st
 
 import project
 import toy
+from labelspace.automl.fit import fit_best, with_members
 from labelspace.commands.answer_columns import AnswerColumns, AnswerOptions
 from labelspace.commands.export import export_model
 from labelspace.data.corpus import Corpus
 from labelspace.data.taxonomy import Taxonomy
 from labelspace.exported.predict import Model
 from labelspace.files import checksums
-from labelspace.methods import registry
-from labelspace.model import fitting
 from labelspace.model.predictor import Predictor
 
 pytestmark = pytest.mark.xdist_group("export")
@@ -43,10 +42,10 @@ def saved(folder, encoder, name, kind, settings, **defaults):
     tree = Taxonomy.of([drill, *(p for each in paths for p in each)], kind.startswith("multi"))
     corpus, rows = Corpus.of(texts, paths, tree), np.arange(len(texts))
     defaults |= {"encoder": str(encoder), "epochs": 2}
-    own = registry.method(name).settings(settings, defaults)
+    methods = with_members(name, settings, defaults)
     train, valid = corpus.take(rows[::2]), corpus.take(rows[1::2])
-    predictor = fitting.fit(name, own, train, valid, folder, member_defaults=defaults).predictor
-    cutoff = 0.6 if own.other else 0
+    predictor = fit_best(methods, train, valid, folder, keep=name, refit=False)
+    cutoff = 0.6 if methods[name].other else 0
     predictor.decision = replace(predictor.decision, rarity=0.5, sharpness=1.3, other_cutoff=cutoff)
     predictor.save()
     return folder

@@ -7,7 +7,7 @@ from huggingface_hub import constants
 from labelspace.automl import encoders
 from labelspace.automl.encoders import LARGE, LARGE_MULTILINGUAL, MULTILINGUAL, SMALL
 from labelspace.automl.recipe import Planner, Request
-from labelspace.automl.workload import Hardware, Workload, has_gpu
+from labelspace.automl.workload import Hardware, Speed, Workload, has_gpu
 from labelspace.data.language import foreign_language
 from labelspace.scheduling.cluster import Cluster
 
@@ -21,9 +21,9 @@ def online(monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
 
 
-def planner(train, tokens=16, language=None, gpu=False, speed=2e-4, disk=100e9, **request):
+def planner(train, tokens=16, language=None, gpu=False, disk=100e9, **request):
     workload = Workload(train, train // 5, train // 5, 20, "flat", np.array([tokens]), language)
-    return Planner(workload, Hardware(2, gpu, disk, speed), Request(**request))
+    return Planner(workload, Hardware(gpu, disk), Request(**request))
 
 
 def chosen(*arguments, **options):
@@ -38,7 +38,7 @@ def chosen(*arguments, **options):
         (700, {}, (LARGE, None, 5)),
         (10_000, {}, (LARGE, None, None)),
         (10_000, {"minutes": 60}, (LARGE, SMALL, None)),
-        (10_000, {"speed": 8e-4}, (SMALL, None, None)),
+        (10_000, {"minutes": 3}, (SMALL, None, None)),
         (60_000, {}, (SMALL, None, None)),
         (10_000, {"gpu": True}, (LARGE, LARGE, None)),
         (4_000_000, {}, (None, None, None)),
@@ -60,6 +60,18 @@ def test_the_choice_fits_the_budget_and_the_next_better_one_does_not(train, minu
     recipe, better = plan.choose()
     assert plan.minutes(recipe) <= minutes
     assert better is None or plan.minutes(better) > minutes
+
+
+def test_the_estimate_follows_the_machine():
+    plan = planner(10_000)
+    recipe, _ = plan.choose()
+    assert plan.minutes(recipe, Speed(2, 8e-4)) == pytest.approx(4 * plan.minutes(recipe))
+    assert plan.minutes(recipe, Speed(1, 2e-4)) > plan.minutes(recipe)
+
+
+def test_cross_validation_can_be_ruled_out_or_forced():
+    assert chosen(700, cross_validate=False)[2] is None
+    assert chosen(4_000_000, cross_validate=True) == (None, None, 5)
 
 
 def test_long_texts_are_cut_before_the_encoder_is_given_up():

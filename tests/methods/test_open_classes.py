@@ -6,12 +6,11 @@ from scipy import sparse
 
 import toy
 from labelspace import InputError, TextClassifier, load
+from labelspace.automl.fit import fit_best, with_members
 from labelspace.data.corpus import Corpus
 from labelspace.data.taxonomy import Taxonomy
 from labelspace.evaluation.decisions import Decision
 from labelspace.io.label_forms import LabelForm
-from labelspace.methods import registry
-from labelspace.model import fitting
 from labelspace.model.predictor import Predictor
 
 
@@ -66,8 +65,8 @@ def test_a_class_without_texts_is_predicted_from_its_description(name, multi, en
 
     def accuracies(zero_shot):
         defaults = {"encoder": str(encoder), "zero_shot": zero_shot, "lr": 0.01, "cost": [10]}
-        settings, folder = registry.method(name).settings({}, defaults), tmp_path / str(zero_shot)
-        fitting.fit(name, settings, train, valid, folder, member_defaults=defaults)
+        methods, folder = with_members(name, {}, defaults), tmp_path / str(zero_shot)
+        fit_best(methods, train, valid, folder, keep=name, refit=False)
         predictor = Predictor.load(folder)
         predicted = predictor.decision.labels(predictor.scores(texts))
         has_true_leaf = whole.taxonomy.specific(whole.labels).multiply(predicted).sum(1)

@@ -57,7 +57,9 @@ class Study:
         return folder, record
 
     def estimator(self, name, given):
-        model = TextClassifier(name, encoder=self.encoder, settings=given, valid=VALID, seed=SEED)
+        model = TextClassifier(
+            name, encoder=self.encoder, settings=given, valid=VALID, refit=False, seed=SEED
+        )
         return model.fit(self.texts, self.labels)
 
 

@@ -8,7 +8,8 @@ import pytest
 
 import toy
 from labelspace import InputError, TextClassifier, load
-from labelspace.automl import auto
+from labelspace.automl import auto, fit
+from labelspace.automl.out_of_fold import out_of_fold
 from labelspace.automl.recipe import Recipe
 from labelspace.data import splits
 from labelspace.data.corpus import Corpus
@@ -73,6 +74,27 @@ def test_cross_validation_scores_each_text_with_a_model_that_has_not_seen_it(tmp
         "macro_f1": 1,
     }
     assert result.predictor.model.task.texts == len(train)
+
+
+def test_out_of_fold_scores_come_in_the_order_of_the_rows():
+    texts, labels = toy.corpus()
+    labels[7] = "saw" if labels[7] != "saw" else "apple"
+    rows = [Row(str(n), f"{text} {n}", [(labels[n],)]) for n, text in enumerate(texts)]
+    tree = prepare.taxonomy_of(rows)
+    found = out_of_fold(rows, tree)
+    answers = tree.decode(found.decision.labels(found.scores))
+    assert [n for n, (answer,) in enumerate(answers) if answer != labels[n]] == [7]
+    with pytest.raises(InputError, match="5 different texts"):
+        out_of_fold(rows[:4], tree)
+
+
+def test_fit_learns_from_every_row_and_keeps_the_scores_from_before():
+    payees = [(f"payment to {name}{name}q", name in "aeiou") for name in "abcdefghijklmnopqrstuv"]
+    texts, labels = zip(*payees, strict=True)
+    whole, held_out = (TextClassifier(refit=each).fit(texts, labels) for each in (True, False))
+    assert whole.score(texts, labels) == 1 > held_out.score(texts, labels)
+    assert whole._predictor.summary.valid == held_out._predictor.summary.valid
+    assert whole._predictor.summary.learnt_from == ("valid",)
 
 
 def test_folds_are_stratified_and_keep_repeats_and_groups_together():
@@ -144,7 +166,7 @@ def test_auto_and_the_workflow_end_with_the_same_model(recipe, tmp_path, monkeyp
 
 
 def test_a_refitted_ensemble_keeps_its_weights_and_retrains_its_members(recipe, monkeypatch):
-    monkeypatch.setattr(auto, "max", lambda *_, **__: "ensemble", raising=False)
+    monkeypatch.setattr(fit, "winner_of", lambda _: "ensemble")
     texts, labels = noisy_corpus()
     before, after = (
         TextClassifier("auto", settings={"refit": each}).fit(texts, labels)._predictor

@@ -5,12 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-import torch
-from huggingface_hub import constants, try_to_load_from_cache
-
 from labelspace.datasets.resources import Need, Resources, user_cache
 from labelspace.files import read_json
-from labelspace.methods.base.method import DEFAULT_ENCODER
+from labelspace.methods.base.interface import DEFAULT_ENCODER
 
 TOKENS_TIMED = 2048
 OVERHEAD = 1.4
@@ -34,6 +31,8 @@ class Encoder(NamedTuple):
     @property
     def is_available(self) -> bool:
         """Whether it is on disk or may be downloaded."""
+        from huggingface_hub import constants, try_to_load_from_cache
+
         if not constants.HF_HUB_OFFLINE or _folder(self.name).is_dir():
             return True
         cached = (try_to_load_from_cache(self.name, f) for f in ("config.json", "tokenizer.json"))
@@ -66,6 +65,8 @@ def named(name: str) -> Encoder:
 
 def seconds_per_token(tokens_per_text: int) -> float:
     """Time one CPU core on a layer of all-MiniLM-L6-v2's shape, and scale up to its six layers."""
+    import torch
+
     threads, times = torch.get_num_threads(), []
     torch.set_num_threads(1)
     try:

@@ -1,15 +1,16 @@
 """The methods, encoder and folds that `compare` and `auto` choose for a time budget."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from labelspace.automl import encoders
 from labelspace.automl.encoders import Encoder
-from labelspace.automl.workload import Hardware, Workload
+from labelspace.automl.workload import REFERENCE, Hardware, Speed, Workload
 from labelspace.errors import InputError
 from labelspace.methods import registry
-from labelspace.methods.base.method import BaseSettings
+from labelspace.methods.base.interface import BaseSettings, Traits
 from labelspace.model import fitting
 from labelspace.model.refitting import Refit
 from labelspace.scheduling import sizing
@@ -17,7 +18,7 @@ from labelspace.scheduling.machine import MAX_THREADS
 
 CONTROL, FINETUNE, ENSEMBLE = "tfidf-linear", "finetune", "ensemble"
 SENTENCE_CONTROL = "embedding-linear"
-FROZEN = (SENTENCE_CONTROL, "tree-anchors")
+CANDIDATES = (CONTROL, SENTENCE_CONTROL, "tree-anchors", FINETUNE, ENSEMBLE)
 DEFAULT_MINUTES = 10
 FOLDS = 5
 MAX_TEXTS_CROSS_VALIDATED = 5000
@@ -39,21 +40,26 @@ class Request(NamedTuple):
         methods: The methods to compare. If there are none, they are chosen.
         seeds: How many times to train each method.
         encoder: A Hugging Face name or a folder, or None to have it chosen.
-        minutes: The time budget, or None for `DEFAULT_MINUTES`.
+        minutes: The time budget on the reference machine, or None for `DEFAULT_MINUTES`.
         refit: Which splits the winner then learns from besides train.
         other: The name of a catch-all class, if there is one.
         zero_shot: Whether classes without texts are to be predicted from their names.
         settings: The user's own settings, by the name of the method.
+        cross_validate: Whether choices are made by cross-validation over train and valid. With
+            None they are where the data is small and the time allows.
+        without: Methods to leave out when the methods are chosen.
     """
 
     methods: Sequence[str] = ()
     seeds: int = 1
     encoder: str | None = None
     minutes: float | None = None
-    refit: Refit = "valid"
+    refit: Refit = "all"
     other: str | None = None
     zero_shot: bool = False
     settings: Mapping[str, Mapping[str, Any]] = {}
+    cross_validate: bool | None = None
+    without: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -76,6 +82,15 @@ class Recipe:
         """All the settings of one of its methods."""
         return registry.method(name).settings(self.entries[name], self.defaults)
 
+    def traits(self, name: str) -> Traits:
+        """What one of its methods is and can do."""
+        return registry.method(name).traits(self.settings(name))
+
+    @property
+    def methods(self) -> dict[str, BaseSettings]:
+        """All the settings of each of its methods."""
+        return {name: self.settings(name) for name in self.entries}
+
     def __str__(self) -> str:
         names = " and ".join(dict.fromkeys(each.name for each in self.encoders.values()))
         parts = [", ".join(self.entries), f"on {names}" if names else ""]
@@ -85,7 +100,7 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Planner:
-    """Chooses the strongest recipe that is expected to finish in time."""
+    """Chooses the strongest recipe that is expected to finish in time on the reference machine."""
 
     workload: Workload
     hardware: Hardware
@@ -102,6 +117,12 @@ class Planner:
         in_time = (n for n, recipe in enumerate(recipes) if self.minutes(recipe) <= budget)
         place = next(in_time, len(recipes) - 1)
         return recipes[place], recipes[place - 1] if place else None
+
+    def choose_aloud(self) -> Recipe:
+        """Return the chosen recipe, and log what it is."""
+        recipe, _ = self.choose()
+        logging.getLogger("labelspace").info("Running %s.", recipe)
+        return recipe
 
     def _encoders(self) -> tuple[list[Encoder], Encoder | None]:
         """The frozen encoders to try, largest first, and the encoder to fine-tune."""
@@ -123,19 +144,22 @@ class Planner:
         workload, (frozen, tuned) = self.workload, self._encoders()
         texts = workload.train + workload.valid
         is_small = MIN_TEXTS_CROSS_VALIDATED <= texts <= MAX_TEXTS_CROSS_VALIDATED
-        fold_options = [FOLDS, None] if is_small else [None]
+        fold_options: list[int | None] = [FOLDS, None] if is_small else [None]
+        if self.request.cross_validate is not None:
+            fold_options = [FOLDS if self.request.cross_validate else None]
         longest = 256 if workload.tokens_per_text() > 100 else 128
-        names = list(dict.fromkeys(self.request.methods)) or [CONTROL, *FROZEN, ENSEMBLE]
+        with_tuned = [name for name in CANDIDATES if name not in self.request.without]
+        usual = [name for name in with_tuned if name != FINETUNE]
+        names = list(dict.fromkeys(self.request.methods)) or usual
 
-        if tuned and not self.request.methods:
-            with_tuned = [CONTROL, *FROZEN, FINETUNE, ENSEMBLE]
+        if tuned and FINETUNE in with_tuned and not self.request.methods:
             yield self._recipe(with_tuned, frozen[0], longest, fold_options[0], tuned)
         for encoder in frozen:
             yield from (self._recipe(names, encoder, longest, folds) for folds in fold_options)
         if not self.request.methods:
             for max_tokens in (128, 64):
                 if workload.tokens_per_text(max_tokens) < 0.9 * workload.tokens_per_text(longest):
-                    yield self._recipe(names, frozen[-1], max_tokens, None)
+                    yield self._recipe(names, frozen[-1], max_tokens, fold_options[-1])
             yield from (self._recipe([CONTROL], frozen[-1], longest, n) for n in fold_options)
 
     def _recipe(
@@ -154,16 +178,16 @@ class Planner:
             "pooled": state_bytes > min(MAX_STATE_BYTES, self.hardware.disk_bytes / 3),
             "other": self.request.other,
         }
-        usual = {name: registry.method(name).settings({}) for name in names if name != ENSEMBLE}
-        entries = {name: self._more_epochs(settings) for name, settings in usual.items()}
-        used = {name: encoder for name in usual if fitting.reads_encoder(name, usual[name])}
+        usual = {name: registry.method(name) for name in names if name != ENSEMBLE}
+        entries = {name: self._more_epochs(method.defaults) for name, method in usual.items()}
+        used = {n: encoder for n, each in usual.items() if each.traits(each.settings({})).encoder}
         if tuned:
             rate = {"backbone_lr": LARGE_BACKBONE_LR} if tuned.width > 384 else {}
             entries[FINETUNE] |= {"encoder": tuned.name, **rate}
             used[FINETUNE] = tuned
         if ENSEMBLE in names:
             entries[ENSEMBLE] = {"members": list(usual)}
-        if self.request.zero_shot and any(hasattr(each, "zero_shot") for each in usual.values()):
+        if self.request.zero_shot and any(each.takes("zero_shot") for each in usual.values()):
             defaults["zero_shot"] = True
         for name in entries.keys() & self.request.settings.keys():
             entries[name] |= self.request.settings[name]
@@ -172,11 +196,11 @@ class Planner:
                 entries[name]["encoder"] = used[name].name
         return Recipe(entries, defaults, folds, used)
 
-    def _more_epochs(self, usual: BaseSettings) -> dict[str, Any]:
-        if not hasattr(usual, "epochs") or not hasattr(usual, "batch_size"):
+    def _more_epochs(self, usual: Mapping[str, Any]) -> dict[str, Any]:
+        if not {"epochs", "batch_size", "patience"} <= usual.keys():
             return {}
-        epochs = MIN_STEPS * usual.batch_size // max(self.workload.train, usual.batch_size)
-        return {"epochs": min(epochs, 60), "patience": 10} if epochs > usual.epochs else {}
+        epochs = MIN_STEPS * usual["batch_size"] // max(self.workload.train, usual["batch_size"])
+        return {"epochs": min(epochs, 60), "patience": 10} if epochs > usual["epochs"] else {}
 
     def _all_tokens(self, max_tokens: int) -> float:
         texts = self.workload.train + self.workload.valid + self.workload.test
@@ -188,19 +212,19 @@ class Planner:
         tokens = self.workload.train * self.workload.tokens_per_text(recipe.defaults["max_tokens"])
         seconds = model.seconds(settings, tokens, self.workload.labels)
         if encoder := recipe.encoders.get(name):
-            is_tuned = getattr(settings, "backbone", "") == "finetune"
+            is_tuned = recipe.traits(name).encoder == "finetune"
             seconds *= encoder.cost if is_tuned else encoder.width / encoders.SMALL.width
             seconds += SECONDS_TO_LOAD_ENCODER * encoder.cost
-        on_gpu = self.hardware.gpu and hasattr(settings, "epochs")
+        on_gpu = self.hardware.gpu and recipe.traits(name).network
         return seconds / (sizing.GPU_AS_CORES if on_gpu else 1)
 
-    def minutes(self, recipe: Recipe) -> float:
-        """Estimate the time from start to finish."""
-        request, cores = self.request, self.hardware.cores
+    def minutes(self, recipe: Recipe, speed: Speed = REFERENCE) -> float:
+        """Estimate the time from start to finish, on a machine of this speed."""
+        request, cores = self.request, speed.cores
         frozen = {
             encoder
             for name, encoder in recipe.encoders.items()
-            if getattr(recipe.settings(name), "backbone", "frozen") == "frozen"
+            if recipe.traits(name).encoder == "frozen"
         }
         tokens = self._all_tokens(recipe.defaults["max_tokens"])
         encoding = sizing.ENCODING_SECONDS_PER_TOKEN * tokens * sum(each.cost for each in frozen)
@@ -210,8 +234,8 @@ class Planner:
         jobs = [SECONDS_PER_JOB + (1 + (recipe.folds or 0)) * each for each in once.values()]
         training = max(*jobs, request.seeds * sum(jobs) / cores)
         # A refit follows the search that was made, so only the networks take as long again.
-        refit = sum(s if hasattr(recipe.settings(n), "epochs") else s / 5 for n, s in once.items())
+        refit = sum(s if recipe.traits(n).network else s / 5 for n, s in once.items())
         refits = {"none": 0, "valid": 1, "all": 2 / min(cores, 2)}[request.refit]
         others = SECONDS_PER_JOB * JOBS_BESIDES_TRAINING + refits * (SECONDS_PER_JOB + refit)
-        slowness = self.hardware.seconds_per_token / sizing.ENCODING_SECONDS_PER_TOKEN
+        slowness = speed.seconds_per_token / sizing.ENCODING_SECONDS_PER_TOKEN
         return float(slowness * (encoding + training + others) / 60)

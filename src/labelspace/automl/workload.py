@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-import torch
 
 from labelspace.automl import encoders
 from labelspace.data.language import foreign_language
@@ -67,29 +66,52 @@ class Workload:
 
 @dataclass(frozen=True)
 class Hardware:
-    """Where the jobs will run.
+    """What a recipe may depend on of the machine. Its speed, load and cores are no part of that.
 
     Attributes:
-        cores: The number of CPU cores to use.
         gpu: Whether jobs get a GPU.
         disk_bytes: The space for feature caches.
+    """
+
+    gpu: bool
+    disk_bytes: float
+
+    @classmethod
+    def of(cls, gpu: bool, folder: Path) -> Self:
+        """Look at the disk of `folder`. The space of the caches in it counts as free."""
+        caches = folder.glob("results/*/data/*/features/**/values.bin")
+        return cls(gpu, shutil.disk_usage(folder).free + sum(p.stat().st_size for p in caches))
+
+    @classmethod
+    def here(cls, folder: Path) -> Self:
+        """The same, for training in this process."""
+        return cls.of(has_gpu(None, Cluster()), folder)
+
+
+@dataclass(frozen=True)
+class Speed:
+    """How fast a machine is.
+
+    Attributes:
+        cores: The number of CPU cores in use.
         seconds_per_token: The time that one core takes to run all-MiniLM-L6-v2.
     """
 
     cores: int
-    gpu: bool
-    disk_bytes: float
     seconds_per_token: float
 
     @classmethod
-    def measure(cls, workload: Workload, cores: int, gpu: bool, folder: Path) -> Self:
-        """Time this machine on texts of the workload's length, and look at the disk of `folder`."""
-        caches = folder.glob("results/*/data/*/features/**/values.bin")
-        disk_bytes = shutil.disk_usage(folder).free + sum(path.stat().st_size for path in caches)
-        timing = encoders.seconds_per_token(round(workload.tokens_per_text()))
-        return cls(cores, gpu, disk_bytes, timing)
+    def measure(cls, workload: Workload, cores: int) -> Self:
+        """Time this machine on texts of the workload's length."""
+        return cls(cores, encoders.seconds_per_token(round(workload.tokens_per_text())))
+
+
+REFERENCE = Speed(cores=2, seconds_per_token=sizing.ENCODING_SECONDS_PER_TOKEN)
+"""The machine on which a time budget is defined, so that every machine gets the same recipe."""
 
 
 def has_gpu(profile: str | None, cluster: Cluster) -> bool:
     """Whether jobs get a GPU: from the cluster under a profile, otherwise from this machine."""
+    import torch
+
     return cluster.gpus and (bool(profile) or torch.cuda.is_available())

@@ -32,16 +32,17 @@ def compare(
         Option(
             metavar="N",
             min=0.01,
-            help="Time budget, from which the methods and the encoder are chosen (default: 10).",
+            help="Time budget on a reference machine with 2 cores, from which the methods and the "
+            "encoder are chosen (default: 10).",
         ),
     ] = None,
     refit: Annotated[
         Literal["none", "valid", "all"],
         Option(
-            help="Train the winner again: on train and valid (valid), on every row (all), or not "
-            "at all (none)."
+            help="Train the winner again, once it is scored: on every row (all), on all but the "
+            "test rows (valid), or not at all (none)."
         ),
-    ] = "valid",
+    ] = "all",
     other: Annotated[
         str | None,
         Option(

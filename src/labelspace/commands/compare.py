@@ -11,7 +11,7 @@ import yaml
 from labelspace.automl.recipe import Planner, Request
 from labelspace.automl.workload import Hardware, Workload, has_gpu
 from labelspace.commands.check import Audit
-from labelspace.commands.comparison import inputs, locking, planning, publishing, workflow
+from labelspace.commands.comparison import inputs, planning, publishing, workflow
 from labelspace.commands.comparison.folder import (
     CONFIG_FILE,
     DATASET,
@@ -81,8 +81,8 @@ def _prepare(
         study_text = written
     else:
         workload = Workload.of(audit.rows, assigned, audit.tree)
-        planner = Planner(workload, Hardware.measure(workload, cores, gpu, folder.path), request)
-        study = planning.choose_study(planner, copies, audit.path)
+        planner = Planner(workload, Hardware.of(gpu, folder.path), request)
+        study = planning.choose_study(planner, copies, audit.path, cores)
         study_text = yaml.safe_dump(study, allow_unicode=True, sort_keys=False)
     layout = _plan(study_text, config)
 
@@ -112,7 +112,7 @@ def compare_methods(dataset: Dataset, out: Path, options: CompareOptions) -> int
     """
     folder, cores = ComparisonFolder(out), options.cores or count_cores()
     inputs.check_locations(dataset, folder)
-    with locking.locked(folder) as lock:
+    with folder.locked() as lock:
         folder.check()
         layout = _prepare(dataset, options, folder, cores)
         succeeded = workflow.run_workflow(

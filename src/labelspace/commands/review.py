@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from labelspace.automl import encoders
-from labelspace.automl.auto import download
+from labelspace.automl.fit import download
 from labelspace.automl.recipe import CONTROL, ENSEMBLE, FOLDS, SENTENCE_CONTROL
 from labelspace.automl.workload import Workload
 from labelspace.commands.answer_columns import LabelCells

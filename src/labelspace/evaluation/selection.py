@@ -1,7 +1,10 @@
 """The order in which fitted models are preferred. Test scores play no part in it."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+from typing import Any, NamedTuple, TypeVar
+
+KeyT = TypeVar("KeyT")
 
 
 class Rank(NamedTuple):
@@ -18,6 +21,29 @@ class Rank(NamedTuple):
 
     zero_shot: bool
     macro_f1: float
+
+
+def ranking(entries: Mapping[KeyT, Sequence[Rank]]) -> list[KeyT]:
+    """Order entries by the mean rank of their seeds, with the best first.
+
+    A tie goes to the earlier entry. An entry without a seed comes last.
+
+    >>> lucky, good = [Rank(False, 0.9), Rank(False, 0.5)], [Rank(False, 0.7), Rank(False, 0.8)]
+    >>> ranking({"failed": [], "lucky": lucky, "good": good})
+    ['good', 'lucky', 'failed']
+    """
+
+    def mean(key: KeyT) -> Rank:
+        scores = [seed.macro_f1 for seed in entries[key]] or [-1.0]
+        return Rank(any(seed.zero_shot for seed in entries[key]), fmean(scores))
+
+    return sorted(entries, key=mean, reverse=True)
+
+
+def winner(entries: Mapping[KeyT, Sequence[Rank]]) -> tuple[KeyT, int]:
+    """The entry that comes first in `ranking`, and the position of its best seed."""
+    best = ranking(entries)[0]
+    return best, entries[best].index(max(entries[best]))
 
 
 def is_zero_shot(record: Mapping[str, Any]) -> bool:

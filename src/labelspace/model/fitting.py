@@ -11,7 +11,6 @@ import numpy as np
 from labelspace.data.corpus import Corpus
 from labelspace.data.ragged import Ragged
 from labelspace.data.taxonomy import KINDS, Kind, Taxonomy
-from labelspace.datasets.resources import Need
 from labelspace.errors import InputError
 from labelspace.files import link, remove
 from labelspace.methods import registry
@@ -49,7 +48,7 @@ class Member:
 
 @dataclass(frozen=True)
 class FitCache:
-    """Work that is done already on the same train and valid texts. It saves time only.
+    """Work that is done already on the same train and valid texts.
 
     Attributes:
         caches: The folder of each cached featurizer and its output, by the featurizer's kind.
@@ -107,21 +106,6 @@ def check_takes_weights(name: str, settings: BaseSettings) -> None:
         )
 
 
-def needs(name: str, settings: BaseSettings, member_defaults: Mapping[str, Any]) -> list[Need]:
-    """The encoders, vectors and stop words that `fit` reads when it is given no cache."""
-    specs = registry.method(name).model.featurizers(settings)
-    found = [need for spec in specs for need in spec.needs()]
-    for member in settings.blends():
-        member_settings = registry.method(member).settings({}, member_defaults)
-        found += needs(member, member_settings, member_defaults)
-    return list(dict.fromkeys(found))
-
-
-def reads_encoder(name: str, settings: BaseSettings) -> bool:
-    """Whether a method runs a pretrained transformer over its texts."""
-    return registry.method(name).traits(settings).encoder is not None
-
-
 def valid_rows(valid: Corpus) -> np.ndarray:
     """The rows of valid that methods see: all, or a sample that is the same for every method."""
     limit = MAX_VALID_CELLS // len(valid.taxonomy) if valid.folds is None else len(valid)
@@ -142,7 +126,6 @@ def fit(
     *,
     seed: int = 0,
     notes: Mapping[str, Any] | None = None,
-    member_defaults: Mapping[str, Any] | None = None,
     cache: FitCache | None = None,
 ) -> FitResult:
     """Fit the featurizers, the model and the decision rule, and save them as one folder.
@@ -160,8 +143,7 @@ def fit(
         folder: A new or empty folder for the model.
         seed: Fixes every random choice.
         notes: How the labels were written. It is stored with the model.
-        member_defaults: Settings for the members of an ensemble, each taking those that it has.
-        cache: Cached features, fitted members and checkpoints.
+        cache: Cached features and checkpoints, and the fitted members that an ensemble needs.
     """
     cache, scratch = cache or FitCache(), TemporaryFolder()
     store = cache.store or FeatureStore(scratch.path)
@@ -170,15 +152,10 @@ def fit(
         settings = settings.model_copy(update={"decoding": "closed"})
     held_out, is_held_out = held_out_texts(train, valid), valid is not train
 
-    members = list(cache.members)
-    for member in () if members else settings.blends():
-        own = registry.method(member).settings({}, member_defaults)
-        options: dict[str, Any] = {
-            "seed": seed,
-            "notes": notes,
-            "cache": FitCache(store=store),
-        }
-        members.append(fit(member, own, train, valid, store.new_folder(), **options).as_member())
+    members = cache.members
+    assert len(members) == len(settings.blends()), (
+        "`automl.fit.fit_methods` fits the members first."
+    )
     for number, each in enumerate(members):
         link_model(each.folder, folder / MEMBERS / str(number))
 

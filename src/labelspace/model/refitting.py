@@ -1,4 +1,4 @@
-"""Choosing the best of several fitted models, and training it again on more texts."""
+"""Training a fitted model again on more texts, with the choices that it made."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -39,12 +39,18 @@ class TunedRun:
 
 
 def refit(
-    choices: TunedRun, corpus: Corpus, folder: Path, store: FeatureStore, seed: int
+    choices: TunedRun,
+    corpus: Corpus,
+    folder: Path,
+    store: FeatureStore,
+    seed: int,
+    added: Sequence[str] = ("valid",),
 ) -> Predictor:
     """Train a model again from the start on all of `corpus`, and save it in `folder`.
 
     Nothing is held out. The new model takes over the earlier one's hyper-parameters, epochs,
-    blend weights and decision rule.
+    blend weights and decision rule. It also keeps how the input was read, and all that was measured
+    on held-out texts: the scores, and the cut-offs for a precision.
 
     Args:
         choices: What the earlier fit chose.
@@ -52,11 +58,12 @@ def refit(
         folder: A new or empty folder for the model.
         store: Holds the encoder's output for texts that it has seen.
         seed: Fixes every random choice.
+        added: The names of the splits in `corpus` that the earlier fit held out.
     """
     earlier = Manifest.read(choices.model)
     name, settings = earlier.method, registry.method(earlier.method).settings(earlier.settings)
     members = [
-        refit(member, corpus, folder / MEMBERS / str(number), store, seed)
+        refit(member, corpus, folder / MEMBERS / str(number), store, seed, added)
         for number, member in enumerate(choices.members)
     ]
     corpus.taxonomy.save(folder / "taxonomy.json")
@@ -65,6 +72,7 @@ def refit(
     model, _ = fitting.train_model(name, settings, train, valid, folder, seed, choices.history)
     fitted: dict[str, Any] = earlier.decision
     predictor = Predictor(name, model, replace(model.decision, **fitted), members, earlier.notes)
-    predictor.summary = Summary.read(choices.model).model_copy(update={"learnt_from": ("valid",)})
+    summary = Summary.read(choices.model)
+    predictor.summary = summary.model_copy(update={"learnt_from": tuple(added)})
     predictor.save()
     return predictor

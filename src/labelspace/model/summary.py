@@ -34,6 +34,8 @@ class Summary(BaseModel):
         precision_curve: The precision and coverage on those texts.
         test: The scores on test, which `compare` adds.
         learnt_from: The held-out splits that a refit learnt from, after they had been scored.
+        version: Its number among the models of a comparison's folder, from 1.
+        date: The day on which `compare` published it, in ISO form.
     """
 
     model_config = ConfigDict(frozen=True, extra="allow")
@@ -43,6 +45,8 @@ class Summary(BaseModel):
     precision_curve: PrecisionCurve | None = None
     test: Scores | None = None
     learnt_from: tuple[str, ...] = ()
+    version: int | None = None
+    date: str | None = None
 
     @classmethod
     def of(cls, decision: Decision, scores: np.ndarray, gold: sparse.csr_array) -> Self:

@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 from labelspace.data.corpus import Corpus
@@ -26,16 +25,16 @@ from labelspace.study.runs import FORMAT, current_commit, environment
 def best_run(folders: Sequence[Path]) -> Path:
     """Of the entry with the best mean rank, the seed that scores best. A tie goes to the first."""
     records = {folder: read_json(folder / "run.json") for folder in folders}
-    scores = {each: selection.held_out_scores(records[each])["macro_f1"] for each in folders}
     entries = defaultdict(list)
     for folder in folders:
         entries[folder.parent].append(folder)
 
-    def rank(seeds: Sequence[Path]) -> selection.Rank:
-        zero_shot = selection.is_zero_shot(records[seeds[0]])
-        return selection.Rank(zero_shot, fmean(scores[seed] for seed in seeds))
+    def rank(folder: Path) -> selection.Rank:
+        score = selection.held_out_scores(records[folder])["macro_f1"]
+        return selection.Rank(selection.is_zero_shot(records[folder]), score)
 
-    return max(max(entries.values(), key=rank), key=scores.__getitem__)
+    entry, seed = selection.winner({key: list(map(rank, seeds)) for key, seeds in entries.items()})
+    return entries[entry][seed]
 
 
 def _members(run: Path) -> list[Path]:
@@ -64,7 +63,8 @@ def _refit(winner: Path, run: runs.Run, splits: Sequence[str], model: Path) -> P
     message = "Training %s again, on %s."
     logging.getLogger("labelspace").info(message, winner.parent.name, " and ".join(splits))
     corpus = Corpus.join(*(Corpus.load(run.data, split) for split in splits))
-    predictor = refit(_choices(winner), corpus, model, runs.feature_store(run, scratch), run.seed)
+    store = runs.feature_store(run, scratch)
+    predictor = refit(_choices(winner), corpus, model, store, run.seed, splits[1:])
     remove(scratch)
     return predictor
 

@@ -142,5 +142,6 @@ def fitted(
     **changes: Any,
 ) -> TextClassifier:
     """A `TextClassifier` of this method, fitted on a toy corpus."""
-    model = TextClassifier(name, encoder=str(encoder), settings=small(name, **changes), seed=seed)
+    settings = small(name, **changes)
+    model = TextClassifier(name, encoder=str(encoder), settings=settings, refit=False, seed=seed)
     return model.fit(*(data or corpus(kind or kind_for(name))))

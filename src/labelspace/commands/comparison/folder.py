@@ -5,14 +5,18 @@ was published, so that a file of the user's under the same name is never taken f
 """
 
 import os
-from collections.abc import Mapping
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
+import filelock
+
+from labelspace.commands.comparison import migrations
 from labelspace.errors import InputError
-from labelspace.files import read_json, sha256, write_json, write_text
-from labelspace.model.storage import is_model_folder
+from labelspace.files import link, read_json, remove, sha256, write_json, write_text
+from labelspace.io.output_folder import foreign_entries, move_into
+from labelspace.model.manifest import CARD, MANIFEST, Manifest
 from labelspace.settings import read_yaml
 
 FORMAT = 1
@@ -20,17 +24,21 @@ STUDY, DATASET = "compare", "data"
 PRIVATE, STUDY_FILE, CONFIG_FILE = ".labelspace", f"{STUDY}.yaml", "config/config.yaml"
 MODEL, REPORT, LEADERBOARD = PUBLISHED = ("model", "report.html", "leaderboard.csv")
 RESERVED = (*PUBLISHED, "results", "logs", "config", ".snakemake", STUDY_FILE)
-
-_OLD_LEADERBOARD_START = b"dataset,method,metric,mean,std,seeds,published,"
-_OLD_REPORT_STYLE = b"h2 { margin-top: 2.5rem; border-bottom: 2px solid #0072b2; }"
+MAX_WAIT_SECONDS = 30
+"""The time that the workflow of a `compare` which was killed gets to stop."""
 
 
 def _checksum(path: Path) -> str | None:
-    """Hash a file, or a model by its manifest. Anything else has no checksum."""
+    """Hash a file, or a model by its manifest. Anything else has no checksum.
+
+    A model may have an edited card, since it is kept as a version and never deleted.
+    """
     if path.is_symlink():
         return None
     if path.is_dir():
-        return sha256(path / "model.json") if is_model_folder(path) else None
+        with suppress(InputError):
+            if not foreign_entries(path, {MANIFEST, CARD, *Manifest.read(path).originals}):
+                return sha256(path / MANIFEST)
     return sha256(path) if path.is_file() else None
 
 
@@ -46,10 +54,12 @@ class ComparisonFolder:
 
     Attributes:
         path: Its absolute path.
+        model: The published model.
+        versions: The folder of the earlier models.
         private: Where `compare` keeps its locks, its state, the splits and copies of the data.
         results: The study's results folder.
         prepared: The prepared data set within that.
-        model_on_all_splits: Where the workflow puts the model of `--refit all`.
+        model_on_all_splits: Where the workflow puts the model that has learnt from every row.
         log: The workflow's whole output.
         state_file: What `compare` remembers of the folder.
         splits_file: The record of each text's split.
@@ -57,6 +67,7 @@ class ComparisonFolder:
 
     def __init__(self, out: Path) -> None:
         self.path = Path(os.path.realpath(out))
+        self.model, self.versions = self.path / MODEL, self.path / "versions"
         self.private = self.path / PRIVATE
         self.results = self.path / "results" / STUDY
         self.prepared = self.results / "data" / DATASET
@@ -68,7 +79,10 @@ class ComparisonFolder:
     def state(self) -> dict[str, Any] | None:
         """Return what `compare` remembers of this folder, or None if it never started here."""
         if not self.state_file.exists():
-            return self._old_state() if self._has_our_study() else None
+            if not self._has_our_study():
+                return None
+            ours = migrations.published_without_state(*(self.path / name for name in PUBLISHED))
+            return {"checksums": list(map(_checksum, ours))}
         try:
             state = dict(read_json(self.state_file))
             is_readable = state["format"] <= FORMAT and "checksums" in state
@@ -87,20 +101,6 @@ class ComparisonFolder:
                 return PRIVATE in Path(file).parts
         return False
 
-    def _old_state(self) -> dict[str, Any]:
-        """Recognise by their content what was published by a version that kept no state."""
-
-        def holds(name: str, signature: bytes) -> bool:
-            return (self.path / name).is_file() and signature in (self.path / name).read_bytes()
-
-        has_leaderboard = holds(LEADERBOARD, _OLD_LEADERBOARD_START)
-        is_ours = {
-            LEADERBOARD: has_leaderboard,
-            REPORT: holds(REPORT, _OLD_REPORT_STYLE),
-            MODEL: has_leaderboard and (self.path / MODEL / ".snakemake_timestamp").exists(),
-        }
-        return {"checksums": [_checksum(self.path / name) for name in PUBLISHED if is_ours[name]]}
-
     def _foreign_names(self) -> list[str]:
         """List what a comparison would overwrite here, although `compare` did not write it."""
         present = [name for name in (*RESERVED, CONFIG_FILE) if os.path.lexists(self.path / name)]
@@ -116,6 +116,8 @@ class ComparisonFolder:
 
     def check(self) -> None:
         """Refuse the folder if a comparison would overwrite anything of the user's."""
+        if os.path.lexists(self.versions) and not self.versions.is_dir():
+            raise InputError(f"{self.versions} is in the way of earlier models. Move it away.")
         if foreign := self._foreign_names():
             raise InputError(
                 f"{self.path / foreign[0]} holds something that compare did not make, or has been "
@@ -141,25 +143,68 @@ class ComparisonFolder:
     def _update_state(self, **changes: Any) -> None:
         write_json(self.state_file, (self.state() or {}) | {"format": FORMAT} | changes)
 
-    def replace_published(self, staged: Path, winner: Mapping[str, Any]) -> None:
-        """Move a model, a report and a leaderboard into the folder.
-
-        All the old ones go before any new one comes, so even a crash leaves no mixed set. After
-        an error, the old ones are put back.
+    def replace(self, staged: Path, keep_as: Path | None = None, **state: Any) -> None:
+        """Move a new model, report and leaderboard into the folder, all of them or none.
 
         Args:
-            staged: A folder within `private` that holds all three.
-            winner: What to remember about the model, under the state's key `winner`.
+            staged: A folder within `private` that holds all three, or only a model.
+            keep_as: A new path, at which the model that is replaced is kept.
+            **state: What else to remember once they are in place.
         """
         self.check()
-        old, new = ([_checksum(each / name) for name in PUBLISHED] for each in (self.path, staged))
-        self._update_state(checksums=old + new, winner=None)
-        moves = [(self.path / name, staged / f"old-{name}") for name in reversed(PUBLISHED)]
-        moves += [(staged / name, self.path / name) for name in PUBLISHED]
+        names = [name for name in PUBLISHED if (staged / name).exists()]
+        old = [_checksum(self.path / name) for name in PUBLISHED]
+        both = old + [_checksum(staged / name) for name in names]
+        self._update_state(checksums=both, **({"winner": None} if state else {}))
         with ExitStack() as undo:
-            for source, target in moves:
-                if source.exists():
-                    source.rename(target)
-                    undo.callback(target.rename, source)
+            if keep_as:
+                link(self.model, keep_as)
+                undo.callback(remove, keep_as)
+            move_into(self.path, staged, names)
             undo.pop_all()
-        self._update_state(checksums=new, winner=dict(winner))
+        self._update_state(checksums=[_checksum(self.path / name) for name in PUBLISHED], **state)
+
+    @contextmanager
+    def locked(self) -> Iterator[IO[str]]:
+        """Create the folder and lock it. If no comparison starts, what was created goes again.
+
+        Yields:
+            A second lock, for the workflow to inherit. If this process is killed, that one keeps
+            the next comparison out until the workflow and its jobs have ended.
+
+        Raises:
+            InputError: If another comparison is running here.
+        """
+        created = [path for path in (self.private, *self.private.parents) if not path.exists()]
+        self.private.mkdir(parents=True, exist_ok=True)
+        own, inherited = self.private / "lock", self.private / "workflow.lock"
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(filelock.FileLock(own, timeout=0))
+            except filelock.Timeout as error:
+                raise InputError(
+                    f"{self.path} is busy: another compare is running there. Wait, or give --out "
+                    "another folder."
+                ) from error
+            stack.callback(self._remove_if_unused, created, [inherited, own])
+            try:
+                with filelock.FileLock(inherited, timeout=MAX_WAIT_SECONDS):
+                    pass
+            except filelock.Timeout as error:
+                raise InputError(
+                    f"{self.path} is busy: the workflow of an earlier compare is still running "
+                    f"there (process group {inherited.read_text() or 'unknown'}). Stop it, or wait."
+                ) from error
+            file = stack.enter_context(inherited.open("w"))
+            with suppress(OSError):  # On a file system without such locks, the first one must do.
+                filelock.lock_descriptor(file.fileno())
+                stack.callback(filelock.unlock_descriptor, file.fileno())
+            yield file
+
+    def _remove_if_unused(self, created: list[Path], locks: list[Path]) -> None:
+        if created and not self.state_file.exists():
+            for path in locks:
+                remove(path)
+            for path in created:
+                with suppress(OSError):
+                    path.rmdir()

@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from labelspace.automl.recipe import DEFAULT_MINUTES, Planner, Recipe, Request
+from labelspace.automl.workload import Speed
 from labelspace.commands.check import Audit
 from labelspace.commands.comparison.folder import DATASET
 from labelspace.data.taxonomy import SEPARATOR
@@ -42,7 +43,7 @@ def parse_settings(assignments: Sequence[str]) -> dict[str, dict[str, Any]]:
             value = yaml.safe_load(text)
         except yaml.YAMLError as error:
             raise InputError(f"--set {assignment}: the value is not YAML. Quote it.") from error
-        default = getattr(registry.method(name).settings({}), setting, None)
+        default = registry.method(name).defaults.get(setting)
         is_one_of_many = isinstance(default, tuple) and not isinstance(value, list)
         settings.setdefault(name, {})[setting] = [value] if is_one_of_many else value
     for name, given in settings.items():
@@ -70,12 +71,18 @@ def with_labels(request: Request, audit: Audit, splits: Sequence[str]) -> Reques
         unseen = [SEPARATOR.join(path) for path in tree.paths if path not in taken]
     if unseen:
         log.info("Classes without training texts: %s.", preview(unseen))
-    return request._replace(other=other, zero_shot=bool(unseen))
+    request = request._replace(other=other, zero_shot=bool(unseen))
+    # Pooling such a split with train would let later texts, or another source's, teach the model.
+    is_given = any(row.split == "valid" for row in audit.rows)
+    return request._replace(cross_validate=False) if is_given else request
 
 
-def _announce(planner: Planner, recipe: Recipe, better: Recipe | None) -> None:
-    request, minutes = planner.request, planner.minutes(recipe)
-    lines = [f"Running {recipe}. That takes about {max(minutes, 1):,.0f} min."]
+def _announce(planner: Planner, recipe: Recipe, better: Recipe | None, cores: int) -> None:
+    request = planner.request
+    minutes = planner.minutes(recipe, Speed.measure(planner.workload, cores))
+    lines = [f"Running {recipe}. That takes about {max(minutes, 1):,.0f} min here."]
+    if planner.hardware.gpu and not request.methods:
+        lines.append("The methods were chosen for a GPU. Without one, they may differ.")
     if (language := planner.workload.language) and recipe.encoders:
         choice = (
             "Check that --encoder knows it" if request.encoder else "So the encoder is multilingual"
@@ -90,21 +97,22 @@ def _announce(planner: Planner, recipe: Recipe, better: Recipe | None) -> None:
         lines.append("Classes without texts are not predicted. That needs the method tree-anchors.")
     if recipe.encoders and recipe.defaults["pooled"]:
         lines.append("To save disk space, one vector is cached per text, which scores lower.")
-    if minutes > (request.minutes or DEFAULT_MINUTES):
+    if planner.minutes(recipe) > (request.minutes or DEFAULT_MINUTES):
         lines.append("That is over the time budget, but nothing quicker is left to choose.")
     elif better and not request.methods:
-        needed = math.ceil(1.1 * planner.minutes(better))
+        needed = math.ceil(planner.minutes(better))
         lines.append(f"With --minutes {needed}, it would run {better}.")
     print("\n".join(lines), flush=True)
 
 
-def choose_study(planner: Planner, copies: Dataset, source: Path) -> dict[str, Any]:
+def choose_study(planner: Planner, copies: Dataset, source: Path, cores: int) -> dict[str, Any]:
     """Choose a recipe, say what it is, and return the content of its study's file.
 
     Args:
         planner: Knows the data, the machine and the user's request.
         copies: The data set, with the paths of its copies.
         source: The user's own file, whose name is the title.
+        cores: The number of cores, for the estimate of the time. It changes no choice.
     """
     request, (recipe, better) = planner.request, planner.choose()
     if unused := [name for name in request.settings if name not in recipe.entries]:
@@ -112,7 +120,7 @@ def choose_study(planner: Planner, copies: Dataset, source: Path) -> dict[str, A
             f"--set names {preview(unused)}, but the methods to run are "
             f"{', '.join(recipe.entries)}. Add it to --methods, or raise --minutes."
         )
-    _announce(planner, recipe, better)
+    _announce(planner, recipe, better, cores)
     dataset = copies.model_copy(update={"size": planner.workload.size, "folds": recipe.folds})
     return {
         "title": source.absolute().name.encode(errors="replace").decode(),

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from labelspace.commands.comparison import versions
 from labelspace.commands.comparison.folder import (
     DATASET,
     LEADERBOARD,
@@ -17,21 +18,13 @@ from labelspace.data.corpus import data_hash
 from labelspace.datasets.schema import Dataset
 from labelspace.errors import InputError
 from labelspace.files import digest, read_json, remove, sha256, write_text
-from labelspace.model.card import write_card
-from labelspace.model.manifest import Manifest
-from labelspace.model.storage import copy_model
+from labelspace.model.card import is_edited, write_card
+from labelspace.model.manifest import CARD, Manifest
+from labelspace.model.storage import copy_model, is_intact, share_files
 from labelspace.model.summary import Scores, Summary
 from labelspace.report import build, terminal
 from labelspace.report.folders import RunFolder
 from labelspace.report.results import Results
-
-
-def _is_intact(model: Path) -> bool:
-    try:
-        checksums = Manifest.read(model).files
-        return all(sha256(model / name) == checksum for name, checksum in checksums.items())
-    except (InputError, OSError):
-        return False
 
 
 def discard_stale_results(folder: ComparisonFolder, dataset: Dataset) -> None:
@@ -45,7 +38,7 @@ def discard_stale_results(folder: ComparisonFolder, dataset: Dataset) -> None:
     except (OSError, ValueError, KeyError, TypeError):
         is_same_data = False
     for run in sorted(folder.results.glob(f"runs/{DATASET}/*/seed-*")):
-        if (run / "run.json").exists() and not _is_intact(run / MODEL):
+        if (run / "run.json").exists() and not is_intact(run / MODEL):
             message = "The model in %s is missing or damaged, so that run is discarded."
             logging.getLogger("labelspace").warning(message, run)
             remove(run)
@@ -53,13 +46,13 @@ def discard_stale_results(folder: ComparisonFolder, dataset: Dataset) -> None:
             remove(run / "metrics.json")
     if not is_same_data:
         remove(summary)
-    if not _is_intact(folder.model_on_all_splits):
+    if not is_intact(folder.model_on_all_splits):
         remove(folder.model_on_all_splits)
 
 
 def _reason_to_keep(folder: ComparisonFolder, candidate: dict[str, Any]) -> str | None:
     """Say why the best model of a run that partly failed must not replace the published one."""
-    if not _is_intact(folder.path / MODEL):
+    if not is_intact(folder.model):
         return None
     published = (folder.state() or {}).get("winner") or {}
     best = f"The best method that finished, {candidate['name']},"
@@ -73,13 +66,20 @@ def _reason_to_keep(folder: ComparisonFolder, candidate: dict[str, Any]) -> str 
     return None
 
 
-def _add_test_scores(model: Path, run: RunFolder, data: str, on_all_splits: bool) -> None:
-    """Complete the card of the published model. Training never sees the test labels."""
+def _stage_model(
+    model: Path, run: RunFolder, title: str, folder: ComparisonFolder, staged: Path
+) -> versions.Version:
+    """Copy the model, and add what training cannot know: its test scores, number and date."""
+    copy_model(model, staged)
+    version = versions.next_version(folder, staged)
     scores = Scores(texts=len(run.data.ids()), **run.metrics["test"])
-    additions: dict[str, Any] = {"data": data, "test": scores}
-    if on_all_splits:
-        additions["learnt_from"] = ("valid", "test")
-    write_card(model, Manifest.read(model), Summary.read(model).model_copy(update=additions))
+    additions = {"data": title, "test": scores, "version": version.number, "date": version.date}
+    write_card(staged, Manifest.read(staged), Summary.read(staged).model_copy(update=additions))
+    if not version.is_new and is_edited(folder.model):
+        shutil.copyfile(folder.model / CARD, staged / CARD)
+    if version.previous and is_intact(version.previous):
+        share_files(staged, version.previous)
+    return version
 
 
 def publish(results: Results, folder: ComparisonFolder, on_all_splits: bool) -> None:
@@ -102,7 +102,7 @@ def publish(results: Results, folder: ComparisonFolder, on_all_splits: bool) -> 
     name, run = finished[0].chosen or finished[0].name, finished[0].best_run
     on_all_splits = on_all_splits and results.mode == "complete"
     model = folder.model_on_all_splits if on_all_splits else run.folder / MODEL
-    if not _is_intact(model):
+    if not is_intact(model):
         raise InputError(
             f"The model in {model} is damaged. Run the same command again to retrain it."
         )
@@ -120,19 +120,18 @@ def publish(results: Results, folder: ComparisonFolder, on_all_splits: bool) -> 
     remove(staged)
     staged.mkdir()
     try:
-        copy_model(model, staged / MODEL)
-        _add_test_scores(staged / MODEL, run, winner["title"], on_all_splits)
+        version = _stage_model(model, run, winner["title"], folder, staged / MODEL)
         write_text(staged / LEADERBOARD, table.csv())
         if results.mode == "complete":
             shutil.copyfile(folder.results / REPORT, staged / REPORT)
         else:
             build.write_page(results, staged)
-        folder.replace_published(staged, winner)
+        folder.replace(staged, version.keep_as, winner=winner, version=version.number)
     finally:
         remove(staged)
     terminal.show(table)
     print(f"\nWinner on valid: {name}")
-    print(f"Model: {folder.path / MODEL}\nReport: {folder.path / REPORT}")
+    print(f"Model: {folder.model}\nReport: {folder.path / REPORT}")
 
 
 def describe_kept(folder: ComparisonFolder) -> str:

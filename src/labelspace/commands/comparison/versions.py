@@ -1,0 +1,71 @@
+"""A comparison's earlier models, which stay in `versions/1/`, `versions/2/` and so on."""
+
+from contextlib import suppress
+from datetime import date
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from labelspace.commands.comparison.folder import ComparisonFolder
+from labelspace.errors import InputError
+from labelspace.model.manifest import CARD, MANIFEST, Manifest
+from labelspace.model.summary import SUMMARY, Summary
+
+
+class Version(NamedTuple):
+    """The place of a model that is about to be published among those before it.
+
+    Attributes:
+        number: Its number, from 1.
+        date: The day on which it was first published, in ISO form.
+        is_new: Whether it differs from the model that is published now.
+        keep_as: Where that model is to be kept, unless there is no need to.
+        previous: The folder that holds the version before it now, if there is one.
+    """
+
+    number: int
+    date: str
+    is_new: bool
+    keep_as: Path | None
+    previous: Path | None
+
+
+def _content(model: Path) -> dict[str, Any] | None:
+    """All that makes up a model, but for its name, number and date. None if it is no model."""
+    try:
+        manifest = Manifest.read(model)
+    except InputError:
+        return None
+    files = {name: sha for name, sha in manifest.files.items() if name not in (CARD, SUMMARY)}
+    return manifest.model_dump() | {"files": files}
+
+
+def _summary(model: Path) -> Summary:
+    with suppress(OSError, ValueError, TypeError):
+        return Summary.read(model)
+    return Summary()
+
+
+def _numbered(folder: ComparisonFolder) -> dict[int, Path]:
+    paths = folder.versions.glob("*")
+    return {int(path.name): path for path in paths if path.name.isascii() and path.name.isdigit()}
+
+
+def next_version(folder: ComparisonFolder, staged: Path) -> Version:
+    """Number the model in `staged`. The same model as the published one keeps its number and date.
+
+    No number is given twice, and nothing in `versions/` is ever overwritten.
+    """
+    kept, today = _numbered(folder), date.today().isoformat()
+    current, summary = _content(folder.model), _summary(folder.model)
+    newest = max([0, *kept, (folder.state() or {}).get("version", 0)])
+    number = summary.version or newest + 1
+    if current in (None, _content(staged)):
+        earlier = [kept[n] for n in sorted(kept) if n < number and (kept[n] / MANIFEST).is_file()]
+        previous = earlier[-1] if earlier else None
+        return Version(number, summary.date or today, current is None, None, previous)
+
+    if number in kept and _content(kept[number]) == current:  # A crash came right after keeping it.
+        return Version(newest + 1, today, True, None, folder.model)
+    number = newest + 1 if number in kept else number
+    keep_as = folder.versions / str(number)
+    return Version(max(number, newest) + 1, today, True, keep_as, folder.model)
