@@ -1,0 +1,123 @@
+"""Whether new texts are like a model's held-out texts, and how accurate it will be on them.
+
+A text's familiarity is the sum of its standardised similarity and confidence, less the part that
+the size of its label explains, so that a new mix of known labels raises no alarm. Its percentile
+is the share of held-out texts that are less familiar. Texts have drifted if too many of them have
+low percentiles.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from labelspace.model.profile import Signals
+
+UNFAMILIAR = 0.05
+"""A text below this percentile is called unfamiliar."""
+TAIL = 0.1
+"""The test counts the texts below this percentile, and the more the lower they are."""
+DOUBTFUL = 0.25
+"""Nearly all texts of a new topic are below this percentile."""
+MIN_TEXTS = 10
+MIN_STANDARD_ERRORS = 2.5
+MIN_EFFECT = 0.12
+"""In standard deviations of a text's count. It is what about 5% of texts on new topics cause."""
+
+
+class Assessment(NamedTuple):
+    """How some texts compare with the held-out ones. What cannot be known is None."""
+
+    texts: int
+    drifted: bool | None
+    estimated_accuracy: float
+    unfamiliar_share: float | None
+    usual_unfamiliar_share: float | None
+
+
+def _log_odds(probabilities: np.ndarray) -> np.ndarray:
+    return np.asarray(special.logit(np.clip(probabilities, 1e-9, 1 - 1e-9, dtype=np.float64)))
+
+
+def _standardised(values: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    return np.asarray((values - usual.mean()) / max(usual.std(), 0.01))
+
+
+def _tail_counts(percentiles: np.ndarray) -> np.ndarray:
+    return np.asarray(np.maximum(0, 1 - percentiles / TAIL))
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """What is usual for a model.
+
+    Attributes:
+        held_out: The signals of M held-out texts.
+        right: Whether each of their answers was wholly right, if that is known.
+    """
+
+    held_out: Signals
+    right: np.ndarray | None
+
+    def _plain_familiarity(self, signals: Signals) -> np.ndarray:
+        usual = self.held_out
+        confidence = _standardised(_log_odds(signals.confidence), _log_odds(usual.confidence))
+        return np.asarray(confidence + _standardised(signals.similarity, usual.similarity))
+
+    @cached_property
+    def _slope(self) -> float:
+        """How familiarity grows with the log of the label's share, by ridge regression."""
+        sizes = np.log(self.held_out.label_share)
+        sizes -= sizes.mean()
+        return float(sizes @ self._plain_familiarity(self.held_out) / (sizes @ sizes + 10))
+
+    def _familiarity(self, signals: Signals) -> np.ndarray:
+        expected = self._slope * np.log(signals.label_share)
+        return np.asarray(self._plain_familiarity(signals) - expected)
+
+    @cached_property
+    def _sorted(self) -> np.ndarray:
+        return np.sort(self._familiarity(self.held_out))
+
+    def percentiles(self, signals: Signals) -> np.ndarray:
+        """For each of N texts, the share of held-out texts that are less familiar. Ties count half."""
+        own = self._familiarity(signals)
+        below = np.searchsorted(self._sorted, own), np.searchsorted(self._sorted, own, "right")
+        return np.asarray(np.mean(below, 0) / len(self._sorted))
+
+    def _chance_right(self, certainty: np.ndarray) -> np.ndarray:
+        """Correct the model's certainty by Platt scaling, with a prior that leaves it as it is."""
+        from scipy.optimize import minimize
+
+        if self.right is None:
+            return certainty
+        usual, right = _log_odds(self.held_out.certainty), self.right
+
+        def loss(line: np.ndarray) -> float:
+            logits = line[0] * usual + line[1]
+            prior = np.square(line - [1, 0]).sum() / 2
+            return float((np.logaddexp(0, logits) - right * logits).sum() + prior)
+
+        slope, shift = minimize(loss, [1.0, 0.0], bounds=[(0, None), (None, None)]).x
+        return np.asarray(special.expit(slope * _log_odds(certainty) + shift))
+
+    def assess(self, signals: Signals) -> Assessment:
+        """Test N texts for drift, and estimate the share of them that get a wholly right answer.
+
+        The estimate is the mean chance of being right. A model is confident of many texts on new
+        topics too. So after drift, the excess of doubtful texts over the usual counts as wrong.
+        """
+        found, usual = self.percentiles(signals), self.percentiles(self.held_out)
+        spread = np.sqrt(TAIL / 3 - TAIL**2 / 4)  # That of `_tail_counts` on uniform percentiles.
+        effect = (_tail_counts(found).mean() - _tail_counts(usual).mean()) / spread
+        noise = np.sqrt(1 / len(found) + 1 / len(usual))
+        drifted = len(found) >= MIN_TEXTS and effect > max(MIN_EFFECT, MIN_STANDARD_ERRORS * noise)
+
+        chances, is_doubtful = self._chance_right(signals.certainty), found < DOUBTFUL
+        if drifted:
+            expected = np.count_nonzero(~is_doubtful) * DOUBTFUL / (1 - DOUBTFUL)
+            chances = chances * np.where(is_doubtful, min(1, expected / is_doubtful.sum()), 1)
+        shares = (float(np.mean(each < UNFAMILIAR)) for each in (found, usual))
+        return Assessment(len(found), bool(drifted), float(chances.mean()), *shares)
