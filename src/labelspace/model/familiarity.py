@@ -82,7 +82,7 @@ class Baseline:
         return np.sort(self._familiarity(self.held_out))
 
     def percentiles(self, signals: Signals) -> np.ndarray:
-        """For each of N texts, the share of held-out texts that are less familiar. Ties count half."""
+        """For each text, the share of held-out texts that are less familiar. Ties count half."""
         own = self._familiarity(signals)
         below = np.searchsorted(self._sorted, own), np.searchsorted(self._sorted, own, "right")
         return np.asarray(np.mean(below, 0) / len(self._sorted))

@@ -18,6 +18,7 @@ from labelspace.methods.base.interface import BaseMethod, BaseSettings
 from labelspace.methods.base.task import label_statistics
 from labelspace.model.inputs import FeatureStore
 from labelspace.model.predictor import MEMBERS, Predictor, build_model, stacked
+from labelspace.model.profile import Profile
 from labelspace.model.storage import TemporaryFolder, link_model
 from labelspace.model.summary import Summary
 from labelspace.training.batches import Examples
@@ -172,7 +173,6 @@ def fit(
             name, settings, train, valid, folder, store, cache.caches
         )
     train.taxonomy.save(folder / "taxonomy.json")
-    del train  # It can be large, and training needs only its features.
     model, history = train_model(
         name,
         settings,
@@ -193,6 +193,9 @@ def fit(
     predictor = Predictor(name, model, decision, opened, notes or {})
     if is_held_out:
         predictor.summary = Summary.of(predictor.serving_decision, scores, gold)
+        predictor.profile = Profile.fit(
+            predictor, train, train_examples, held_out, valid_examples, scores
+        )
     predictor.save()
     return FitResult(predictor, valid_examples, held_out, scores, history)
 

@@ -22,6 +22,7 @@ from labelspace.methods.base.interface import BaseMethod, BaseSettings, Traits
 from labelspace.methods.base.task import Task
 from labelspace.model.card import write_card
 from labelspace.model.manifest import MANIFEST, Manifest, damaged
+from labelspace.model.profile import Profile
 from labelspace.model.storage import Snapshot, TemporaryFolder, apply_umask
 from labelspace.model.summary import Summary
 from labelspace.training.batches import Examples
@@ -62,6 +63,7 @@ class Predictor:
         members: The predictors that an ensemble blends.
         notes: How the training labels were written, so that answers can be written alike.
         summary: What was measured of it.
+        profile: Tells familiar texts from new ones. A model from an earlier release has none.
         snapshot: A private copy of the model's files, if it does not rely on a lasting folder.
         temporary: Keeps `folder` from being deleted, if that is a temporary one.
     """
@@ -72,6 +74,7 @@ class Predictor:
     members: Sequence["Predictor"] = ()
     notes: Mapping[str, Any] = field(default_factory=dict)
     summary: Summary = field(default_factory=Summary)
+    profile: Profile | None = None
     snapshot: Snapshot | None = None
     temporary: TemporaryFolder | None = None
 
@@ -168,6 +171,8 @@ class Predictor:
         task, plugin = self.model.task, registry.method(self.name).plugin
         (self.folder / MANIFEST).unlink(missing_ok=True)
         self.model.save_weights(self.folder / WEIGHTS)
+        if self.profile:
+            self.profile.write(self.folder)
         apply_umask(self.folder)
         files = {name: path for name, path in entries(self.folder).items() if path.is_file()}
         manifest = Manifest(
@@ -229,7 +234,8 @@ class Predictor:
         members = [cls.open(folder / MEMBERS / str(number)) for number in range(stored.members)]
         fitted: dict[str, Any] = stored.decision
         decision = replace(model.decision, **fitted)
-        return cls(stored.method, model, decision, members, stored.notes, Summary.read(folder))
+        summary, profile = Summary.read(folder), Profile.read(folder)
+        return cls(stored.method, model, decision, members, stored.notes, summary, profile)
 
 
 def model_folder(path: Path) -> Path:

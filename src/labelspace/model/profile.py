@@ -44,7 +44,11 @@ class Signals(NamedTuple):
 
     @classmethod
     def of(
-        cls, decision: Decision, scores: np.ndarray, labels: sparse.csr_array, similarity: np.ndarray
+        cls,
+        decision: Decision,
+        scores: np.ndarray,
+        labels: sparse.csr_array,
+        similarity: np.ndarray,
     ) -> Self:
         """Take them from N x L scores, the N x L nodes that those give, and N similarities."""
         probabilities = decision.end_probabilities(scores)
@@ -188,7 +192,9 @@ class Profile:
         profile, shared = cls.read(earlier), _members_profile(predictor)
         if not profile:
             return None
-        return replace(profile, space=shared.space if shared else _space(predictor, corpus, examples))
+        return replace(
+            profile, space=shared.space if shared else _space(predictor, corpus, examples)
+        )
 
     def write(self, folder: Path) -> None:
         """Write the profile into a model's folder."""

@@ -16,6 +16,7 @@ from scipy import sparse
 
 from labelspace.data.ragged import Ragged
 from labelspace.data.text import words
+from labelspace.features.base import unit_length
 
 Features = np.ndarray | sparse.csr_array
 """N x width sentence vectors, or N x `WORD_BUCKETS` marks of the words that each text has."""
@@ -38,19 +39,13 @@ def hashed_words(texts: Sequence[str]) -> sparse.csr_array:
     return sparse.csr_array((marks, buckets.values, buckets.offsets), (len(texts), WORD_BUCKETS))
 
 
-def unit_rows(vectors: np.ndarray) -> np.ndarray:
-    """Scale each row to length 1, in float32. A row of zeros stays as it is."""
-    vectors = vectors.astype(np.float32)
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-12))
-
-
 def _means(vectors: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """Cluster unit vectors by spherical k-means, and leave out the clusters that are too small."""
     means, rows = vectors[rng.permutation(len(vectors))[:count]], np.arange(len(vectors))
     for _ in range(ITERATIONS if count > 1 else 1):
         nearest = (vectors @ means.T).argmax(1)
         members = sparse.csr_array((np.ones(len(rows), np.float32), (nearest, rows)))
-        means = unit_rows(members @ vectors)
+        means = unit_length(members @ vectors)
     return np.asarray(means[members.sum(1) >= MIN_TEXTS_PER_MEAN])
 
 
@@ -102,16 +97,16 @@ class TextSpace:
     def vectors(self, features: Features) -> np.ndarray:
         """N unit vectors: centred sentence vectors, or IDF weights folded into `WORD_WIDTH`."""
         if isinstance(features, np.ndarray):
-            return unit_rows(features - self.usual)
+            return unit_length(features - self.usual)
         buckets = features.indices
         idf = 1 - np.log(self.usual[buckets] + self.rarest)
         signs = 1 - 2 * (buckets // WORD_WIDTH % 2)  # So that collisions cancel on average.
         entries = ((signs * idf).astype(np.float32), buckets % WORD_WIDTH, features.indptr)
-        return unit_rows(sparse.csr_array(entries, (features.shape[0], WORD_WIDTH)).toarray())
+        return unit_length(sparse.csr_array(entries, (features.shape[0], WORD_WIDTH)).toarray())
 
     @cached_property
     def _directions(self) -> np.ndarray:
-        return unit_rows(self.means)
+        return unit_length(self.means.astype(np.float32))
 
     def similarity(self, vectors: np.ndarray) -> np.ndarray:
         """Each of N vectors' cosine with the nearest mean, and at least 0."""

@@ -66,7 +66,9 @@ class Watch:
         self._space = self._space or TextSpace.around(features)
         return self._space.vectors(features)
 
-    def _signals(self, scores: np.ndarray, labels: sparse.csr_array, vectors: np.ndarray) -> Signals:
+    def _signals(
+        self, scores: np.ndarray, labels: sparse.csr_array, vectors: np.ndarray
+    ) -> Signals:
         assert self._space
         signals = Signals.of(self.decision, scores, labels, self._space.similarity(vectors))
         if self._cutoffs is None:
@@ -108,8 +110,8 @@ class Watch:
         if not self._seen or not (found := self.assessment()).drifted:
             return None
         return (
-            f"The promised precision does not apply to these texts. {found.unfamiliar_share:.0%} of "
-            f"them are unlike those that the model learnt from, where "
+            f"The promised precision does not apply to these texts. {found.unfamiliar_share:.0%} "
+            "of them are unlike those that the model learnt from, where "
             f"{found.usual_unfamiliar_share:.0%} is usual, so more answers are wrong than you "
             "asked for. `labelspace drift` shows what has changed."
         )
