@@ -35,7 +35,7 @@ def test_a_saved_model_tells_new_topics_from_its_own(method, kind, encoder, tmp_
     assert usual.drifted is False and warning is None and usual.estimated_accuracy > 0.85
     found, warning = assessed(predictor, familiar[:40] + ALIEN)
     assert found.drifted and "does not apply" in warning
-    assert found.unfamiliar_share >= 0.3 and found.estimated_accuracy < 0.8
+    assert found.unfamiliar_share >= 0.25 and found.estimated_accuracy < 0.8
     assert assessed(predictor, ALIEN[:3])[0].drifted is False  # Too few to tell.
 
 

@@ -22,9 +22,10 @@ TAIL = 0.1
 DOUBTFUL = 0.25
 """Nearly all texts of a new topic are below this percentile."""
 MIN_TEXTS = 10
-MIN_STANDARD_ERRORS = 2.5
-MIN_EFFECT = 0.12
-"""In standard deviations of a text's count. It is what about 5% of texts on new topics cause."""
+FALSE_ALARMS = 0.01
+SIMULATIONS = 2000
+MIN_EXCESS = 0.02
+"""The least rise of the mean count that matters. About 5% of texts on new topics cause it."""
 
 
 class Assessment(NamedTuple):
@@ -47,6 +48,19 @@ def _standardised(values: np.ndarray, usual: np.ndarray) -> np.ndarray:
 
 def _tail_counts(percentiles: np.ndarray) -> np.ndarray:
     return np.asarray(np.maximum(0, 1 - percentiles / TAIL))
+
+
+def _excess_by_chance(held_out: int, texts: int) -> float:
+    """The rise of the mean count that texts like the held-out ones reach at `FALSE_ALARMS`.
+
+    The held-out texts cut the line into gaps, whose probabilities are uniform on the simplex. That
+    holds whatever the distribution of familiarity is. The gaps above `TAIL` are taken as one.
+    """
+    rng, counts = np.random.default_rng(0), _tail_counts(np.arange(held_out + 1) / held_out)
+    counts = counts[counts > 0]
+    gaps = rng.dirichlet([*np.ones(len(counts)), held_out + 1 - len(counts)], SIMULATIONS)
+    means = rng.multinomial(texts, gaps)[:, :-1] @ counts / texts
+    return float(np.quantile(means, 1 - FALSE_ALARMS) - TAIL / 2)
 
 
 @dataclass(frozen=True)
@@ -110,10 +124,9 @@ class Baseline:
         topics too. So after drift, the excess of doubtful texts over the usual counts as wrong.
         """
         found, usual = self.percentiles(signals), self.percentiles(self.held_out)
-        spread = np.sqrt(TAIL / 3 - TAIL**2 / 4)  # That of `_tail_counts` on uniform percentiles.
-        effect = (_tail_counts(found).mean() - _tail_counts(usual).mean()) / spread
-        noise = np.sqrt(1 / len(found) + 1 / len(usual))
-        drifted = len(found) >= MIN_TEXTS and effect > max(MIN_EFFECT, MIN_STANDARD_ERRORS * noise)
+        excess = _tail_counts(found).mean() - _tail_counts(usual).mean()
+        matters = len(found) >= MIN_TEXTS and excess > MIN_EXCESS
+        drifted = matters and excess > _excess_by_chance(len(usual), len(found))
 
         chances, is_doubtful = self._chance_right(signals.certainty), found < DOUBTFUL
         if drifted:
