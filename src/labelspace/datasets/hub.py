@@ -19,8 +19,9 @@ from huggingface_hub import errors
 from labelspace import __version__
 from labelspace.datasets.progress import DownloadProgress
 from labelspace.datasets.resources import REVISION_FILE
-from labelspace.datasets.transfer import DownloadError
-from labelspace.files import write_json
+from labelspace.datasets.transfer import TIMEOUT_SECONDS, DownloadError
+from labelspace.errors import InputError
+from labelspace.files import atomic, write_json
 
 SCHEME = "hf://"
 _ADDRESS = re.compile(r"hf://(datasets/)?([^/]+/[^/@]+)(?:@([^/]+))?/(.+)")
@@ -34,6 +35,11 @@ _SETTINGS_FILES = (
     "added_tokens.json",
     "README.md",  # It names the licence.
 )
+_MODULE_FILE = re.compile(
+    r"modules\.json|sentence_bert_config\.json"
+    r"|\d+_\w+/(config\.json|model\.safetensors|pytorch_model\.bin)"
+)
+"""The files that give a sentence-transformers encoder's pooling, dense layers and length."""
 _VOCABULARY_FILES = ("tokenizer.json", "vocab.txt", "vocab.json", "merges.txt", "*.model")
 _WEIGHT_FORMATS = (
     ("model.safetensors",),
@@ -97,6 +103,17 @@ def probe_file(url: str, timeout: float) -> int | None:
             raise error from None
 
 
+def module_files(listed: Iterable[str]) -> list[str]:
+    """Choose the files of a sentence-transformers encoder's modules.
+
+    >>> module_files(["modules.json", "2_Dense/model.safetensors", "2_Dense/pytorch_model.bin"])
+    ['2_Dense/model.safetensors', 'modules.json']
+    """
+    found = set(filter(_MODULE_FILE.fullmatch, listed))
+    safe = (name for name in found if name.endswith(".safetensors"))
+    return sorted(found - {name.replace("model.safetensors", "pytorch_model.bin") for name in safe})
+
+
 def encoder_files(listed: Iterable[str]) -> list[str]:
     """Choose the files that loading an encoder needs, with the weights last.
 
@@ -104,6 +121,7 @@ def encoder_files(listed: Iterable[str]) -> list[str]:
     ...                "pytorch_model.bin", "vocab.txt"])
     ['config.json', 'README.md', 'vocab.txt', 'model.safetensors']
     """
+    listed = list(listed)
     top_level = sorted(name for name in listed if "/" not in name)
 
     def matching(patterns: Iterable[str]) -> list[str]:
@@ -116,7 +134,7 @@ def encoder_files(listed: Iterable[str]) -> list[str]:
         raise DownloadError("it has no model.safetensors or pytorch_model.bin")
     if not vocabulary:
         raise DownloadError("it has no tokenizer.json, vocab.txt or SentencePiece model")
-    return [*matching(_SETTINGS_FILES), *vocabulary, *weights]
+    return [*matching(_SETTINGS_FILES), *module_files(listed), *vocabulary, *weights]
 
 
 def _needed_files(repo_id: str, revision: str | None, timeout: float) -> dict[str, int | None]:
@@ -131,7 +149,10 @@ def _needed_files(repo_id: str, revision: str | None, timeout: float) -> dict[st
             config = _download(
                 repo_id=repo_id, filename="config.json", revision=revision, local_files_only=True
             )
-            cached = {path.name: path.stat().st_size for path in config.parent.iterdir()}
+            files = (path for path in config.parent.rglob("*") if path.is_file())
+            cached = {f.relative_to(config.parent).as_posix(): f.stat().st_size for f in files}
+            if "config_sentence_transformers.json" in cached and "modules.json" not in cached:
+                raise DownloadError("its modules are not in the cache")
             return {name: cached[name] for name in encoder_files(cached)}
         except (DownloadError, OSError):
             raise error from None
@@ -161,7 +182,28 @@ def download_encoder(name: str, folder: Path, timeout: float) -> None:
     config = _download(repo_id=repo_id, filename="config.json", revision=revision or None)
     commit = config.parent.name  # The cache keeps a commit's files in `snapshots/COMMIT/`.
     folder.mkdir()
-    for filename in _needed_files(repo_id, commit, timeout):
-        cached = _download(repo_id=repo_id, filename=filename, revision=commit)
-        shutil.copyfile(cached, folder / filename)
-    write_json(folder / REVISION_FILE, {"repository": repo_id, "commit": commit})
+    _copy_files(_needed_files(repo_id, commit, timeout), repo_id, commit, folder)
+
+
+def add_modules(folder: Path, repo_id: str, commit: str) -> None:
+    """Add the sentence-transformers modules to a folder that was fetched without them.
+
+    Raises:
+        InputError: If they cannot be had. Without them the encoder might give wrong vectors.
+    """
+    try:
+        names = module_files(_needed_files(repo_id, commit, TIMEOUT_SECONDS))
+        _copy_files(names, repo_id, commit, folder)
+    except (DownloadError, OSError) as error:
+        raise InputError(
+            f"{folder} lacks the files that say how {repo_id} pools its tokens, and they cannot be "
+            f"added: {error!s:.300}. Remove the folder, and fetch it again with a network."
+        ) from error
+
+
+def _copy_files(names: Iterable[str], repo_id: str, commit: str, folder: Path) -> None:
+    for name in names:
+        cached = _download(repo_id=repo_id, filename=name, revision=commit)
+        with atomic(folder / name) as draft:
+            shutil.copyfile(cached, draft)
+    write_json(folder / REVISION_FILE, {"repository": repo_id, "commit": commit, "modules": True})

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
@@ -58,6 +58,21 @@ class Spec(BaseModel):
         raise NotImplementedError
 
 
+Pooling = Literal["mean", "cls", "max", "lasttoken", "weightedmean", "mean_sqrt_len_tokens"]
+"""The ways in which sentence-transformers turns token states into one vector, by its names."""
+Activation = Literal["Identity", "Tanh", "ReLU", "GELU", "Sigmoid"]
+
+
+class DenseLayer(BaseModel):
+    """A layer that an encoder applies after pooling, to a vector of length 1 if `unit_input`."""
+
+    inputs: int
+    outputs: int
+    bias: bool
+    activation: Activation
+    unit_input: bool
+
+
 class Metadata(BaseModel):
     """How a featurizer was fitted. The defaults describe one that was stored without metadata."""
 
@@ -69,6 +84,8 @@ class Metadata(BaseModel):
         {}, description="The Hub commit of each encoder that it was fitted from, where known."
     )
     licence: str = Field("", description="The encoder's licence, if its model card names one.")
+    pooling: Pooling = Field("mean", description="How the encoder pools a text's token states.")
+    layers: list[DenseLayer] = Field([], description="The encoder's layers after that.")
 
 
 S = TypeVar("S", bound=Spec)
@@ -98,6 +115,11 @@ class Featurizer(ABC, Generic[S]):
     @abstractmethod
     def transform(self, texts: Sequence[str]) -> Ragged:
         """The features of each text, in order."""
+
+    @property
+    def sentence_width(self) -> int:
+        """If it holds an encoder: the size of that encoder's vector for a text."""
+        return self.metadata.layers[-1].outputs if self.metadata.layers else self.sizes["width"]
 
     def sentence_vectors(self, features: Ragged) -> np.ndarray:
         """If it runs an encoder: that encoder's vector for each text, scaled to length 1."""

@@ -122,7 +122,7 @@ def open_pretrained(source: Path) -> tuple[Any, Any]:
     return model, tokenizer
 
 
-def _read_object(path: Path) -> dict[str, Any]:
+def read_object(path: Path) -> dict[str, Any]:
     """The JSON object in an optional file of an encoder's folder."""
     try:
         return dict(read_json(path)) if path.exists() else {}
@@ -130,9 +130,19 @@ def _read_object(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not a JSON object ({error}). Mend or remove it.") from error
 
 
+def complete_download(source: Path) -> None:
+    """Fetch the modules of a sentence-transformers encoder that was downloaded without them."""
+    record = read_object(source / REVISION_FILE)
+    is_sentence_encoder = (source / "config_sentence_transformers.json").exists()
+    if record and is_sentence_encoder and not record.get("modules"):
+        from labelspace.datasets import hub
+
+        hub.add_modules(source, record["repository"], record["commit"])
+
+
 def hub_commit(source: Path) -> str | None:
     """The commit from which the encoder in `source` was fetched, if the folder records it."""
-    return _read_object(source / REVISION_FILE).get("commit")
+    return read_object(source / REVISION_FILE).get("commit")
 
 
 def licence(source: Path) -> str:
@@ -152,11 +162,11 @@ def text_prefix(source: Path) -> str:
     >>> text_prefix(Path("intfloat--e5-small-v2")), text_prefix(Path("bert-base"))
     ('query: ', '')
     """
-    settings = _read_object(source / "config_sentence_transformers.json")
+    settings = read_object(source / "config_sentence_transformers.json")
     prompts, default = settings.get("prompts") or {}, settings.get("default_prompt_name")
     if default in prompts:
         return str(prompts[default])
     in_hub_cache = source.parent.name == "snapshots"  # As in models--OWNER--NAME/snapshots/COMMIT.
     folder_name = source.parent.parent.name if in_hub_cache else source.name
-    name = _read_object(source / REVISION_FILE).get("repository", folder_name)
+    name = read_object(source / REVISION_FILE).get("repository", folder_name)
     return E5_PREFIX if _E5_NAME.search(name) else ""

@@ -7,15 +7,26 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
+import torch
 from pydantic import Field
+from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
+from torch import nn
 
 from labelspace.data.ragged import Ragged
+from labelspace.data.rows import chunks
 from labelspace.datasets.resources import Need, Resources
+from labelspace.errors import InputError
+from labelspace.exported.cutting import leading_text
 from labelspace.features import pretrained, transformer
 from labelspace.features.base import Featurizer, Metadata, Spec, unit_length
+from labelspace.features.sentence_modules import Dense, Pool, read_modules
 from labelspace.files import write_json
 from labelspace.training.devices import best_device
+
+LAYERS = "layers.safetensors"
+TEXTS_TOKENISED_AT_ONCE = 256
+"""The tokenizer also keeps the tokens that it cuts off, so this bounds its memory."""
 
 
 class PiecesSpec(Spec):
@@ -47,7 +58,7 @@ class StatesSpec(PiecesSpec):
     kind: ClassVar[str] = "states"
     runs_encoder: ClassVar[bool] = True
     effort: ClassVar[float] = 200
-    pooled: bool = Field(False, description="Whether to keep only the mean of a text's states.")
+    pooled: bool = Field(False, description="Whether to keep only one pooled state per text.")
 
     def cache_bytes(self, texts: int, tokens: float) -> float:
         return 2 * 768 * (texts if self.pooled else tokens)
@@ -61,15 +72,33 @@ class Pieces(Featurizer[PiecesSpec]):
 
     def fit(self, texts: Sequence[str], resources: Resources) -> None:
         source = resources.path(Need("encoder", self.spec.encoder))
+        pretrained.complete_download(source)
         prefix = pretrained.text_prefix(source) if self.spec.use_prefix else ""
         if prefix:
             logging.getLogger("labelspace").info(
                 "Texts for %s get the prefix %r.", self.spec.encoder, prefix
             )
-        sizes = transformer.store(source, self.folder, self.spec.max_tokens, prefix)
-        commits = {self.spec.encoder: pretrained.hub_commit(source)}
-        licence = pretrained.licence(source)
-        self.save_metadata(Metadata(prefix=prefix, encoders=commits, licence=licence))
+        modules = read_modules(source, prefix)
+        if not self.spec.runs_encoder:  # An encoder that is trained further can learn any length.
+            modules = modules._replace(declared=False)
+        sizes = transformer.store(source, self.folder, self.spec.max_tokens, prefix, modules)
+        widths = [sizes["width"], *(layer.outputs for layer in modules.layers)]
+        if [layer.inputs for layer in modules.layers] != widths[:-1]:
+            raise InputError(
+                f"The Dense modules of {source} do not fit its width. Use the modules and the "
+                "weights of one and the same model."
+            )
+        if modules.layers:
+            save_file(dict(modules.weights), self.folder / LAYERS)
+            (self.folder / LAYERS).chmod((self.folder / "config.json").stat().st_mode)
+        metadata = Metadata(
+            prefix=prefix,
+            encoders={self.spec.encoder: pretrained.hub_commit(source)},
+            licence=pretrained.licence(source),
+            pooling=modules.pooling,
+            layers=list(modules.layers),
+        )
+        self.save_metadata(metadata)
         write_json(self.folder / "sizes.json", sizes)
 
     @property
@@ -82,13 +111,32 @@ class Pieces(Featurizer[PiecesSpec]):
         return transformer.load_tokenizer(self.folder)
 
     def transform(self, texts: Sequence[str]) -> Ragged:
-        prefix = self.metadata.prefix
-        encoded = self.tokenizer.encode_batch_fast([prefix + text for text in texts])
-        return Ragged.of_ids([each.ids or [0] for each in encoded])
+        tokenizer, prefix = self.tokenizer, self.metadata.prefix
+        limit = tokenizer.truncation["max_length"]
+
+        def ids_of(text: str) -> list[int]:
+            return list(tokenizer.encode(prefix + text).ids)
+
+        rows = []
+        for chunk in chunks(texts, TEXTS_TOKENISED_AT_ONCE):
+            short = [prefix + leading_text(text, ids_of, limit) for text in chunk]
+            rows += [each.ids or [0] for each in tokenizer.encode_batch_fast(short)]
+        return Ragged.of_ids(rows)
 
     def network(self) -> Any:
         """A new copy of the pretrained encoder."""
         return transformer.load_network(self.folder)
+
+    def pool_module(self) -> nn.Module:
+        """The encoder's own pooling, from B x T x width unpadded states to B x 1 x width."""
+        return Pool(self.metadata.pooling)
+
+    def sentence_module(self) -> nn.Sequential:
+        """That pooling and the encoder's layers after it, which give B x `sentence_width`."""
+        layers = nn.Sequential(*map(Dense, self.metadata.layers))
+        if len(layers):
+            layers.load_state_dict(load_file(self.folder / LAYERS))
+        return nn.Sequential(self.pool_module(), nn.Flatten(), layers).requires_grad_(False)
 
     def table(self) -> np.ndarray:
         """The encoder's input vector for each word piece, vocabulary x width."""
@@ -107,14 +155,15 @@ class Pieces(Featurizer[PiecesSpec]):
 
         Args:
             texts: The texts.
-            pooled: Whether to average over each text's tokens.
+            pooled: Whether to pool each text's tokens in the encoder's own way.
 
         Returns:
             For each text, tokens x width in float16, or 1 x width if pooled.
         """
         pieces = Pieces.transform(self, texts)
         rows = [pieces[row] for row in range(len(pieces))]
-        return Ragged.of(transformer.token_states(self._frozen, rows, pooled))
+        pool = self.pool_module() if pooled else None
+        return Ragged.of(transformer.token_states(self._frozen, rows, pool))
 
 
 class States(Pieces):
@@ -127,8 +176,13 @@ class States(Pieces):
         return self.spec.pooled
 
     def sentence_vectors(self, features: Ragged) -> np.ndarray:
-        means = [features[row].mean(0, dtype=np.float32) for row in range(len(features))]
-        return unit_length(np.stack(means))
+        texts = (features[row] for row in range(len(features)))
+        if self.metadata.pooling == "mean" and not self.metadata.layers:
+            return unit_length(np.stack([states.mean(0, dtype=np.float32) for states in texts]))
+        module = self.sentence_module()
+        pooled = torch.cat([module[0](torch.tensor(states).float()[None]) for states in texts])
+        with torch.autocast("cpu", enabled=False):
+            return unit_length(module[1:](pooled).numpy())
 
     def transform(self, texts: Sequence[str]) -> Ragged:
         return self.states(texts, self.spec.pooled)

@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 import torch
 from safetensors.torch import load_model, save_model
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, normalizers
+from torch import nn
 
 from labelspace.features.pretrained import (
     LOCAL_ONLY,
@@ -21,6 +22,7 @@ from labelspace.features.pretrained import (
     model_class,
     open_pretrained,
 )
+from labelspace.features.sentence_modules import SentenceModules
 from labelspace.nn.onednn import MIN_ROWS, onednn_linear
 
 TOKENS_PER_BATCH = 2048
@@ -28,7 +30,9 @@ RESERVED_POSITIONS = 2
 """RoBERTa's table of positions is longer than its longest text by this many."""
 
 
-def store(source: Path, folder: Path, max_tokens: int, prefix: str = "") -> dict[str, int]:
+def store(
+    source: Path, folder: Path, max_tokens: int, prefix: str, modules: SentenceModules
+) -> dict[str, int]:
     """Copy a pretrained encoder into a featurizer's folder.
 
     Args:
@@ -36,6 +40,7 @@ def store(source: Path, folder: Path, max_tokens: int, prefix: str = "") -> dict
         folder: Receives `config.json`, `model.safetensors` and `tokenizer.json`.
         max_tokens: Where the stored tokenizer cuts a text, unless the encoder's limit is lower.
         prefix: What will be put before each text. It does not count towards `max_tokens`.
+        modules: Their length and lower-casing, if they declare any, go into the tokenizer.
 
     Returns:
         The `width` of a token state, and the `vocabulary` and `table` width of the input table.
@@ -48,14 +53,26 @@ def store(source: Path, folder: Path, max_tokens: int, prefix: str = "") -> dict
 
     limit = max_tokens + len(tokenizer.tokenize(prefix.strip()))
     positions = getattr(model.config, "max_position_embeddings", -1)
+    if modules.declared:
+        limit = min(limit, modules.length or tokenizer.model_max_length)
     if positions > 0:
-        limit = min(limit, positions - RESERVED_POSITIONS)
+        uses_all = modules.declared and not _skips_positions(model, positions)
+        limit = min(limit, positions if uses_all else positions - RESERVED_POSITIONS)
     backend = tokenizer.backend_tokenizer
+    if modules.lower_case:
+        steps = [normalizers.Lowercase(), backend.normalizer]
+        backend.normalizer = normalizers.Sequence([step for step in steps if step is not None])
     backend.no_padding()
     backend.enable_truncation(limit)
     backend.save(str(folder / "tokenizer.json"))
     vocabulary, table_width = model.get_input_embeddings().weight.shape
     return {"width": model.config.hidden_size, "vocabulary": vocabulary, "table": table_width}
+
+
+def _skips_positions(model: nn.Module, positions: int) -> bool:
+    """Whether the table of positions has a row for padding, as RoBERTa's has."""
+    tables = (layer for layer in model.modules() if isinstance(layer, nn.Embedding))
+    return any(t.num_embeddings == positions and t.padding_idx is not None for t in tables)
 
 
 def load_tokenizer(folder: Path) -> Tokenizer:
@@ -92,13 +109,15 @@ def mean_piece_vectors(table: np.ndarray, tokenizer: Tokenizer, texts: Sequence[
 
 
 @torch.inference_mode()
-def token_states(network: Any, pieces: Sequence[np.ndarray], pooled: bool) -> list[np.ndarray]:
+def token_states(
+    network: Any, pieces: Sequence[np.ndarray], pool: nn.Module | None
+) -> list[np.ndarray]:
     """Run the network, on texts of equal length together so that no time goes on padding.
 
     Args:
         network: The encoder, in evaluation mode.
         pieces: The word-piece ids of each text.
-        pooled: Whether to average over each text's tokens.
+        pool: Turns B x T x width states into B x 1 x width, or None to keep every token's.
 
     Returns:
         Each text's last-layer states in float16: tokens x width, or 1 x width if pooled.
@@ -113,6 +132,6 @@ def token_states(network: Any, pieces: Sequence[np.ndarray], pooled: bool) -> li
             fast_layers = onednn_linear(ids.numel() >= MIN_ROWS)
             with fast_layers, torch.autocast(network.device.type, enabled=False):
                 hidden = network(input_ids=ids.to(network.device)).last_hidden_state
-            hidden = hidden.mean(1, keepdim=True) if pooled else hidden
+            hidden = pool(hidden) if pool else hidden
             states.update(zip(batch, hidden.half().cpu().numpy(), strict=True))
     return [states[row] for row in range(len(pieces))]

@@ -12,6 +12,7 @@ from pydantic import Field
 from labelspace.data.ragged import Ragged
 from labelspace.data.text import WORD_SPLITTING, english_words, words
 from labelspace.datasets.resources import BUILT_IN_STOPWORDS, Need, Resources
+from labelspace.exported.cutting import leading_text
 from labelspace.features import vectors
 from labelspace.features.base import Featurizer, Metadata, Spec
 from labelspace.features.pretrained import hub_commit
@@ -71,12 +72,16 @@ class Words(Featurizer[WordsSpec]):
         """The id of each word in the vocabulary."""
         return {word: row for row, word in enumerate(read_json(self.folder / "vocabulary.json"))}
 
+    def _all_words(self, text: str) -> list[str]:
+        if self.spec.stopwords in ("nltk", "sklearn"):
+            return english_words(text, self._stopwords)
+        found = words(text, self.metadata.word_splitting)
+        return [word for word in found if word not in self._stopwords]
+
     def split(self, text: str) -> list[str]:
         """The first `max_words` words of a text that are not stop words."""
-        if self.spec.stopwords in ("nltk", "sklearn"):
-            return english_words(text, self._stopwords)[: self.spec.max_words]
-        found = words(text, self.metadata.word_splitting)
-        return [word for word in found if word not in self._stopwords][: self.spec.max_words]
+        limit = self.spec.max_words
+        return self._all_words(leading_text(text, self._all_words, limit))[:limit]
 
     def fit(self, texts: Sequence[str], resources: Resources) -> None:
         encoders = [need for need in self.spec.needs() if need.kind == "encoder"]

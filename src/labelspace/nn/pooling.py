@@ -9,6 +9,26 @@ def masked_mean(x: Tensor, mask: Tensor) -> Tensor:
     return (x * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
 
 
+def pool(x: Tensor, mask: Tensor, mode: str) -> Tensor:
+    """Pool B x T x D tokens to B x D, in one of sentence-transformers' modes.
+
+    Args:
+        x: The tokens, padded at the end.
+        mask: B x T, true at the real tokens.
+        mode: `mean`, `cls`, `max`, `lasttoken`, `weightedmean` or `mean_sqrt_len_tokens`.
+    """
+    if mode == "cls":
+        return x[:, 0]
+    if mode == "max":
+        return x.masked_fill(~mask[..., None], -torch.inf).amax(1)
+    if mode == "mean":
+        return masked_mean(x, mask)
+    positions, lengths = mask.long().cumsum(1) * mask, mask.sum(1, keepdim=True)
+    if mode == "mean_sqrt_len_tokens":
+        return masked_mean(x, mask) * lengths.float().sqrt()
+    return masked_mean(x, positions == lengths if mode == "lasttoken" else positions)
+
+
 def masked_softmax(scores: Tensor, mask: Tensor) -> Tensor:
     """A softmax over the last axis that gives 0 wherever `mask` is false."""
     return scores.masked_fill(~mask, -torch.inf).softmax(-1)

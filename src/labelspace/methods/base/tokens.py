@@ -17,7 +17,7 @@ from labelspace.methods.base.neural import training_seconds
 from labelspace.methods.base.task import Task
 from labelspace.nn.dropout import AttentionDropout, Dropout
 from labelspace.nn.fast_paths import FastPathModule
-from labelspace.nn.pooling import SelfAttentionPool
+from labelspace.nn.pooling import SelfAttentionPool, pool
 from labelspace.training.batches import Batch
 
 
@@ -31,8 +31,8 @@ class FrozenSettings(TrainingSettings):
     max_tokens: int = Field(128, ge=3, description="Texts are truncated to this many tokens.")
     pooled: bool = Field(
         False,
-        description="Whether to cache only the mean of each text's token states, which saves disk "
-        "space. It applies to a frozen transformer.",
+        description="Whether to cache only one pooled state per text, which saves disk space. "
+        "It applies to a frozen transformer.",
     )
 
     def states(self) -> StatesSpec:
@@ -94,6 +94,13 @@ class Backbone(FastPathModule):
             with AttentionDropout() if self.fast_path and self.training else nullcontext():
                 return self.network(input_ids=values, attention_mask=mask).last_hidden_state, mask
         return (values if self.table is None else self.table(values)), mask
+
+    def pool(self, tokens: Tensor, mask: Tensor) -> Tensor:
+        """Pool B x T x width vectors to B x width, in the way that the encoder was trained to."""
+        mode = self.pieces.metadata.pooling
+        # An input table has no context to pool by position, and scaled means would not be centred.
+        takes_mean = self.table is not None or mode == "mean_sqrt_len_tokens"
+        return pool(tokens, mask, "mean" if takes_mean else mode)
 
 
 def prepare_for_training(network: Any) -> nn.Module:

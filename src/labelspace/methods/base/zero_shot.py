@@ -52,7 +52,7 @@ class NameAnchors(nn.Module):
 
     def __init__(self, task: Task) -> None:
         super().__init__()
-        self.task, width = task, task.featurizers["states"].sizes["width"]
+        self.task, width = task, task.featurizers["states"].sentence_width
         self.register_buffer("names", torch.zeros(task.labels, width))
         self.register_buffer("means", torch.zeros(task.labels, width))
         self.register_buffer("centre", torch.zeros(width))
@@ -127,7 +127,7 @@ class NameAnchors(nn.Module):
             raise InputError("`zero_shot` needs texts of two or more classes. Add some.")
         encoder, vectors = self.task.featurizers["states"], self.task.sentence_vectors(train)
         assert isinstance(encoder, Pieces)
-        names = unit_length(encoder.states(self._phrases(), True).values.astype(np.float32))
+        names = encoder.sentence_vectors(encoder.states(self._phrases(), True))
         centre = vectors.mean(0)
         sums = self.task.taxonomy.specific(train.labels).T @ (vectors - centre)
         self.centre.copy_(torch.from_numpy(centre))

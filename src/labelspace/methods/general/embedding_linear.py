@@ -33,7 +33,7 @@ class EmbeddingLinearSettings(ZeroShotSettings):
     max_tokens: int = Field(256, ge=3, description="Texts are truncated to this many tokens.")
     pooled: bool = Field(
         True,
-        description="Whether to cache only the mean of each text's token states. `false` shares "
+        description="Whether to cache only one pooled state per text. `false` shares "
         "the cache of a method that reads every token, so that the texts are encoded once.",
     )
     balanced: tuple[bool, ...] = Field(
@@ -87,8 +87,9 @@ def fit_softmax(
 class EmbeddingLinear(Method[EmbeddingLinearSettings]):
     """Logistic regression on a frozen encoder's sentence vectors, tuned on the validation split.
 
-    A text's vector x is the mean of its token states, scaled to length 1. The vectors are centred
-    and scaled to a total variance of 1, and scikit-learn's `LogisticRegression` minimises
+    A text's vector x is the one that sentence-transformers gives it, or else the mean of its token
+    states, scaled to length 1. The vectors are centred and scaled to a total variance of 1, and
+    scikit-learn's `LogisticRegression` minimises
 
         |W|^2 / 2 + cost * sum over texts of -log softmax(W x + b)[class]
 
@@ -115,7 +116,7 @@ class EmbeddingLinear(Method[EmbeddingLinearSettings]):
 
     def __init__(self, settings: EmbeddingLinearSettings, task: Task) -> None:
         super().__init__(settings, task)
-        width = task.featurizers["states"].sizes["width"]
+        width = task.featurizers["states"].sentence_width
         self.register_buffer("weights", torch.zeros(task.labels, width + 1))
         self.name_anchors = NameAnchors(task) if settings.zero_shot else None
 

@@ -9,7 +9,6 @@ from labelspace.methods.base.interface import ExportForm, Traits
 from labelspace.methods.base.paths import PathMethod
 from labelspace.methods.base.task import Task
 from labelspace.methods.base.tokens import BackboneSettings
-from labelspace.nn.pooling import masked_mean
 from labelspace.training.batches import Batch
 from labelspace.training.stage import Schedule
 
@@ -22,7 +21,9 @@ class FineTuneSettings(BackboneSettings):
     epochs: PositiveInt = 4
     schedule: Schedule = "linear"
     text_vector: Literal["mean", "first"] = Field(
-        "mean", description="The text's vector: the mean of its token states, or that of [CLS]."
+        "mean",
+        description="The text's vector: the mean of its token states, or the state of [CLS]. A "
+        "sentence-transformers encoder's own pooling takes the place of the mean.",
     )
     output: Literal["auto", "sigmoid"] = Field(
         "auto",
@@ -58,5 +59,6 @@ class FineTune(PathMethod[FineTuneSettings]):
 
     def forward(self, batch: Batch) -> Tensor:
         states, mask = self.backbone(batch)
-        pooled = states[:, 0] if self.settings.text_vector == "first" else masked_mean(states, mask)
+        takes_first = self.settings.text_vector == "first"
+        pooled = states[:, 0] if takes_first else self.backbone.pool(states, mask)
         return self.head(self.dropout(pooled)).float() + self.prior_logits

@@ -15,7 +15,6 @@ from labelspace.methods.base.task import Task
 from labelspace.methods.base.tokens import BackboneSettings
 from labelspace.methods.base.zero_shot import NameAnchors, ZeroShotSettings
 from labelspace.nn import lorentz
-from labelspace.nn.pooling import masked_mean
 from labelspace.training.batches import Batch, Examples
 from labelspace.training.stage import Schedule
 from labelspace.training.trainer import Trainer
@@ -66,8 +65,8 @@ class TreeAnchors(PathMethod[TreeAnchorsSettings]):
 
     This carries the anchors of `elscl` over to any taxonomy. A small residual layer adapts the
     transformer's token states. Each label has two anchors, a and b, which start at its encoded
-    name and move by its own offset plus those of its ancestors. With x the normalised mean of the
-    token states and t the normalised tokens, its logit is
+    name and move by its own offset plus those of its ancestors. With x the token states, pooled
+    in the encoder's own way and normalised, and t the normalised tokens, its logit is
 
         scale_1 * (x . a) + scale_2 * max over t of (t . b) + bias + the label's prior logit
 
@@ -131,7 +130,7 @@ class TreeAnchors(PathMethod[TreeAnchorsSettings]):
         tokens = tokens + self.adapter(tokens)
         text_anchors, token_anchors = self.anchors().unbind(1)
         scales = self.settings.scale * (LR_MULTIPLIER * self.log_scales).exp()
-        texts = F.normalize(masked_mean(tokens, mask).float())
+        texts = F.normalize(self.backbone.pool(tokens, mask).float())
         logits = scales[0] * self.similarity(texts, text_anchors)
         if self.settings.nearest_token:
             token_scores = (F.normalize(tokens, dim=-1) @ token_anchors.T).float()
@@ -144,7 +143,7 @@ class TreeAnchors(PathMethod[TreeAnchorsSettings]):
         """Initialise the centre of the token states, the anchors and the biases from the data."""
         tree = self.task.taxonomy
         sample = train.take(rng.permutation(len(train))[:TEXTS_SAMPLED])
-        pooled = self.apply_to(sample, lambda batch: masked_mean(*self.backbone(batch)))
+        pooled = self.apply_to(sample, lambda batch: self.backbone.pool(*self.backbone(batch)))
         self.centre.copy_(torch.from_numpy(pooled.mean(0)))
         if self.settings.names:
             words = list(map(tree.words, range(len(tree))))
