@@ -1,72 +1,55 @@
-"""The precision and coverage that `predict --precision` reaches on the public test sets.
+"""The precision and coverage that `predict --precision` reaches on test sets.
 
-python -m benchmarks.precision, after the `public` study. It reads an entry's stored predictions on
-each set, and takes the cut-off from the held-out ones, as the model's summary does.
+python -m benchmarks.precision DATA..., with prepared data sets such as results/public/data/trec.
+It fits a blend of tfidf-linear and embedding-linear on train, with the cut-offs from valid.
 """
 
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import pandas as pd
-from scipy import sparse
 
+from labelspace.automl.fit import fit_methods, with_members
 from labelspace.commands.script import run
 from labelspace.data.corpus import Corpus
-from labelspace.errors import InputError
-from labelspace.evaluation import predictions
-from labelspace.evaluation.abstention import PrecisionCurve
-from labelspace.files import read_json
-from labelspace.model.runs import OUT_OF_FOLD
+from labelspace.evaluation.abstention import HeldOut, routing
+from labelspace.model.answers import Answerer
+from labelspace.model.inputs import FeatureStore
+from labelspace.model.predictor import Predictor
+from labelspace.model.storage import TemporaryFolder
 
 PRECISIONS = (0.9, 0.95, 0.98)
+CATCH_ALL = "oos"
 
 
-def _stored(run: Path, corpus: Corpus, split: str) -> tuple[np.ndarray, sparse.csr_array]:
-    file, tree = run / "predictions.parquet", corpus.taxonomy
-    probabilities = predictions.read_scores(file, split, corpus.ids, len(tree))
-    assert probabilities is not None
-    return probabilities, predictions.read_labels(file, split, corpus.ids, tree)
+def fitted(train: Corpus, valid: Corpus, store: FeatureStore) -> Predictor:
+    defaults = {"other": CATCH_ALL} if CATCH_ALL in train.taxonomy.index else {}
+    methods = with_members("ensemble", {"members": ["tfidf-linear", "embedding-linear"]}, defaults)
+    return fit_methods(methods, train, valid, store)["ensemble"].predictor
 
 
-def _curve(folder: Path, data: Path) -> PrecisionCurve:
-    valid = Corpus.load(data, "valid")
-    if valid.folds is None:
-        return PrecisionCurve.of(*_stored(folder, valid, "valid"), valid.labels)
-    winner = (
-        folder.parents[1]
-        / read_json(folder / "run.json").get("chosen", folder.parent.name)
-        / folder.name
-    )
-    probabilities, tree = np.load(winner / "artifacts" / f"{OUT_OF_FOLD}.npy"), valid.taxonomy
-    labels = tree.lineage[(probabilities - probabilities @ tree.edges).argmax(1)].astype(bool)
-    gold = Corpus.join(Corpus.load(data, "train"), valid).labels
-    return PrecisionCurve.of(probabilities, labels, gold)
+def measured(predictor: Predictor, test: Corpus) -> Iterator[dict[str, Any]]:
+    answerer = Answerer(predictor)
+    labels, probabilities, _ = answerer.decode(predictor.scores(test.texts))
+    answers = HeldOut.of(probabilities, labels, test.labels)
+    assert answerer.held_out
+    for route in routing(test.taxonomy, answerer.held_out, answers, PRECISIONS):
+        yield {
+            "asked": route.precision,
+            "reached": route.right / route.answered if route.answered else None,
+            "answered": route.answered / route.texts,
+            "whole": route.whole / route.texts,
+            "never_given": len(route.never_given),
+        }
 
 
-def main(
-    study: Path = Path("results/public"),
-    entry: str = "final",
-    out: Path = Path("results/benchmarks/precision.csv"),
-) -> None:
-    rows = []
-    for folder in sorted(study.glob(f"runs/*/{entry}/seed-0")):
-        data = study / "data" / folder.parents[1].name
-        test = Corpus.load(data, "test")
-        if test.taxonomy.multi:
-            continue
-        curve, (probabilities, labels) = _curve(folder, data), _stored(folder, test, "test")
-        for asked in PRECISIONS:
-            row = {"dataset": data.name, "entry": entry, "asked": asked}
-            try:
-                cutoff = curve.cutoffs[curve.place_for(asked)]
-            except InputError:  # The command refuses this precision.
-                rows.append(row)
-                continue
-            kept = labels.toarray() & (probabilities >= cutoff)
-            is_answered, is_wrong = kept.any(1), (kept > test.labels.toarray()).any(1)
-            reached = 1 - is_wrong[is_answered].mean()
-            whole = np.mean(kept.sum(1) == labels.sum(1))
-            rows.append(row | {"reached": reached, "answered": is_answered.mean(), "whole": whole})
+def main(data: list[Path], out: Path = Path("results/benchmarks/precision.csv")) -> None:
+    rows, scratch = [], TemporaryFolder()
+    for folder in data:
+        train, valid, test = (Corpus.load(folder, split) for split in ("train", "valid", "test"))
+        predictor = fitted(train, valid, FeatureStore(scratch.path))
+        rows += [{"dataset": folder.name, **row} for row in measured(predictor, test)]
     table = pd.DataFrame(rows).round(4)
     out.parent.mkdir(parents=True, exist_ok=True)
     table.to_csv(out, index=False)

@@ -9,9 +9,8 @@ import pytest
 import project
 import toy
 from labelspace import InputError, TextClassifier, __version__, load
-from labelspace.commands.answer_columns import AnswerColumns, AnswerOptions
-from labelspace.evaluation.abstention import PrecisionCurve
-from labelspace.model.explanation import without_words
+from labelspace.exported.precision import PrecisionCurve
+from labelspace.model.answers import Answerer, AnswerOptions
 from labelspace.model.predictor import Predictor
 from labelspace.model.summary import Summary
 from project import read_csv, write_csv
@@ -30,8 +29,10 @@ def test_precision_falls_back_to_the_parent_before_it_gives_up(model, monkeypatc
     predictor.summary, predictor.decision = Summary(precision_curve=curve), predictor.model.decision
     leaves = np.array([[0.9, 0.04, 0.03, 0.03], [0.5, 0.4, 0.05, 0.05], [0.4, 0.2, 0.2, 0.2]])
     monkeypatch.setattr(predictor, "scores", lambda texts: leaves @ tree.lineage[tree.leaves])
-    cells = AnswerColumns(predictor, AnswerOptions(precision=0.95)).cells(["a", "b", "", "c"])
-    assert list(cells) == [["fruit > apple", 0.9], ["fruit", 0.9], [None, None], [None, 0.4]]
+    table = Answerer(predictor, AnswerOptions(precision=0.95)).rows(["a", "b", "", "c"])
+    cells = [[row["prediction"], row["confidence"]] for row in table]
+    assert cells == [["fruit > apple", 0.9], ["fruit", 0.9], [None, None], [None, 0.4]]
+    assert [row["best_guess"] for row in table] == [*["fruit > apple"] * 2, None, "fruit > apple"]
 
 
 def test_precision_says_what_valid_supports(command, model, tmp_path):
@@ -50,7 +51,7 @@ def test_a_model_without_validation_results_has_no_precision(model):
     predictor = Predictor.load(model)
     predictor.summary = Summary()
     with pytest.raises(InputError, match="Train it again"):
-        AnswerColumns(predictor, AnswerOptions(precision=0.9))
+        Answerer(predictor, AnswerOptions(precision=0.9))
 
 
 @pytest.mark.parametrize(
@@ -59,14 +60,14 @@ def test_a_model_without_validation_results_has_no_precision(model):
 def test_removing_key_words_lowers_the_confidence_more_than_removing_others(encoder, name, kind):
     predictor = toy.fitted(name, encoder, kind)._predictor
     texts, rng = toy.corpus(kind)[0][::4], np.random.default_rng(0)
-    answers = list(AnswerColumns(predictor, AnswerOptions(explain=True)).cells(texts))
+    answerer = Answerer(predictor, AnswerOptions(explain=True))
     predicted = predictor.taxonomy.specific(predictor.decision.labels(predictor.scores(texts)))
 
     def confidence_without(words):
-        shortened = list(map(without_words, texts, words))
+        shortened = list(map(answerer.answers.without_words, texts, words))
         return predicted.multiply(predictor.probabilities(shortened)).sum() / predicted.sum()
 
-    key = [cells[-1].split(", ")[:1] for cells in answers]
+    key = [row["key_words"].split(", ")[:1] for row in answerer.rows(texts)]
     others = [
         rng.permutation(sorted(set(text.split()) - set(words)))[:1].tolist()
         for text, words in zip(texts, key, strict=True)
@@ -117,6 +118,6 @@ def test_an_edited_card_is_no_damage_and_is_not_overwritten(model, tmp_path):
     load(model).save(tmp_path / "copy")
     (tmp_path / "copy/README.md").write_text("Our own notes.")
     with pytest.raises(InputError, match=r"would delete 'README\.md'"):
-        load(tmp_path / "copy").save(tmp_path / "copy")
+        load(model).save(tmp_path / "copy")
     (tmp_path / "copy/README.md").unlink()
     assert load(tmp_path / "copy").predict(["nail anvil"]).tolist() == ["tool > hammer"]

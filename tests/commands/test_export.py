@@ -15,12 +15,12 @@ from hypothesis import strategies as st
 import project
 import toy
 from labelspace.automl.fit import fit_best, with_members
-from labelspace.commands.answer_columns import AnswerColumns, AnswerOptions
 from labelspace.commands.export import export_model
 from labelspace.data.corpus import Corpus
 from labelspace.data.taxonomy import Taxonomy
 from labelspace.exported.predict import Model
 from labelspace.files import checksums
+from labelspace.model.answers import Answerer
 from labelspace.model.predictor import Predictor
 
 pytestmark = pytest.mark.xdist_group("export")
@@ -52,7 +52,7 @@ def saved(folder, encoder, name, kind, settings, **defaults):
 
 
 def assert_same_answers(model, export, texts):
-    expected = list(AnswerColumns(Predictor.load(model), AnswerOptions()).cells(texts))
+    expected = [row.values() for row in Answerer(Predictor.load(model)).rows(texts)]
     found = [list(answer.values()) for answer in Model(export).predict(texts)]
     assert found == [[labels, pytest.approx(value, abs=2e-3)] for labels, value in expected]
 

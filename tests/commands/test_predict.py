@@ -18,11 +18,11 @@ import pytest
 import toy
 from labelspace import TextClassifier
 from labelspace.commands import predict
-from labelspace.commands.answer_columns import AnswerColumns, AnswerOptions
 from labelspace.data.rows import chunks
 from labelspace.files import read_json, write_json
 from labelspace.io import table_copy
 from labelspace.io.tables import Dialect, open_table
+from labelspace.model.answers import Answerer, AnswerOptions
 from labelspace.model.predictor import Predictor
 from project import read_csv, write_csv
 
@@ -129,8 +129,9 @@ def test_the_confidence_of_no_label_is_one_minus_the_highest_probability(tmp_pat
     predictor.decision = replace(predictor.decision, rule="closed", **uncalibrated)
     scores = np.array([[0.01, 0.1, 0.02, 0.03], [0.01, 0.4, 0.02, 0.03]])
     monkeypatch.setattr(predictor, "scores", lambda texts: scores)
-    cells = AnswerColumns(predictor, AnswerOptions(min_confidence=0.8)).cells(["a", "b"])
-    assert list(cells) == [[[], pytest.approx(0.9)], [None, pytest.approx(0.6)]]
+    rows = Answerer(predictor, AnswerOptions(min_confidence=0.8)).rows(["a", "b"])
+    cells = [list(row.values()) for row in rows]
+    assert cells == [[[], pytest.approx(0.9), []], [None, pytest.approx(0.6), []]]
 
 
 def test_out_through_a_link_writes_its_target_and_keeps_the_mode(command, model, one_row, tmp_path):

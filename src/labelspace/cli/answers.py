@@ -56,9 +56,9 @@ def predict(
     sheet: Sheet = None,
 ) -> None:
     """Copy a file's rows, adding a prediction and a confidence to each."""
-    from labelspace.commands.answer_columns import AnswerOptions
     from labelspace.commands.predict import predict_file
     from labelspace.io.tables import Dialect
+    from labelspace.model.answers import AnswerOptions
 
     dialect = Dialect.from_options(
         format=format, no_header=no_header, encoding=encoding, delimiter=delimiter, sheet=sheet

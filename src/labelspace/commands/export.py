@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from labelspace.commands.answer_columns import AnswerColumns, AnswerOptions
 from labelspace.errors import InputError
-from labelspace.exported.predict import Model
+from labelspace.exported.model import Model
 from labelspace.features.ngrams import Ngrams
-from labelspace.io.output_folder import replacing_folder
+from labelspace.io.output_folder import replacing_folder, write_index
 from labelspace.model import export
+from labelspace.model.answers import Answerer
 from labelspace.model.predictor import Predictor, model_folder
 
 PROBES = 100
@@ -41,11 +41,11 @@ def probe_texts(predictor: Predictor) -> list[str]:
     return [text.strip() or "?" for text in (*texts, *ODD_PROBES)]
 
 
-def _compare(answers: list[dict[str, Any]], expected: list[list[Any]], int8: bool) -> str:
+def _compare(answers: list[dict[str, Any]], expected: list[dict[str, Any]], int8: bool) -> str:
     """Say how well an export's answers match the original's, or refuse it."""
     pairs = list(zip(answers, expected, strict=True))
-    same = np.array([answer["prediction"] == prediction for answer, (prediction, _) in pairs])
-    gaps = np.abs([answer["confidence"] - confidence for answer, (_, confidence) in pairs])
+    same = np.array([ours["prediction"] == theirs["prediction"] for ours, theirs in pairs])
+    gaps = np.abs([ours["confidence"] - theirs["confidence"] for ours, theirs in pairs])
     finding = (
         f"On {len(pairs)} made-up texts, {same.sum()} answers are the same as the original's, and "
         f"confidences differ by {gaps.mean():.4f} on average."
@@ -75,11 +75,10 @@ def export_model(model: Path, out: Path, int8: bool) -> None:
         raise InputError(f"--out {out} lies within the model. Name another folder.")
     predictor = Predictor.load(folder)
     export.check_exportable(predictor)
-    columns, probes = AnswerColumns(predictor, AnswerOptions()), probe_texts(predictor)
-    expected, cells = list(columns.cells(probes)), columns.label_cells
-    separator = None if cells.gives_lists else cells.label_sep or ""
+    answerer, probes = Answerer(predictor), probe_texts(predictor)
+    expected = answerer.rows(probes)
     with replacing_folder(out, export.DESCRIPTION, "an earlier export") as draft:
-        export.write_export(predictor, cells.names, separator, draft, int8)
+        write_index(draft, export.DESCRIPTION, export.write_export(answerer, draft, int8))
         finding = _compare(Model(draft).predict(probes), expected, int8)
     megabytes = sum(path.stat().st_size for path in out.iterdir()) / 1e6
     print(f"{finding}\nWrote {out} ({megabytes:,.1f} MB). To try it: python {out / 'predict.py'}")

@@ -11,12 +11,12 @@ from typing import Any
 
 import pyarrow as pa
 
-from labelspace.commands.answer_columns import AnswerColumns, AnswerOptions
 from labelspace.errors import InputError
 from labelspace.io.output_file import is_stream
 from labelspace.io.table_copy import TableCopy
 from labelspace.io.table_output import write_table
 from labelspace.io.tables import Dialect, format_of
+from labelspace.model.answers import Answerer, AnswerOptions
 from labelspace.model.predictor import Predictor, model_folder
 
 MAX_BATCH_ROWS = 2048
@@ -41,12 +41,12 @@ def _batches(rows: Iterable[TextRow], max_rows: int) -> Iterator[list[TextRow]]:
         yield batch
 
 
-def _with_answers(rows: Iterable[TextRow], added: AnswerColumns) -> Iterator[list[Any]]:
+def _with_answers(rows: Iterable[TextRow], added: Answerer) -> Iterator[list[Any]]:
     most = MAX_BATCH_ROWS // EXPLAINING_COST if added.options.explain else MAX_BATCH_ROWS
-    for batch in _batches(rows, min(most, 1 + MAX_BATCH_SCORES // len(added.tree))):
-        answers = added.cells([text for text, _ in batch])
+    for batch in _batches(rows, min(most, 1 + MAX_BATCH_SCORES // len(added.taxonomy))):
+        answers = added.rows([text for text, _ in batch])
         for (_, cells), answer in zip(batch, answers, strict=True):
-            yield cells + answer
+            yield [*cells, *answer.values()]
 
 
 @contextmanager
@@ -92,7 +92,7 @@ def predict_file(
         raise InputError(f"--out is the input, {file}. Name another file.")
     if out.is_dir() or Path(os.path.realpath(out)).is_relative_to(folder.resolve()):
         raise InputError(f"--out {out} is a folder, or lies within the model. Name another file.")
-    added = AnswerColumns(Predictor.load(folder), options)
+    added = Answerer(Predictor.load(folder), options)
     with _as_file(file) as readable:
         table = TableCopy(readable, columns, dialect)
         given = table.schema(infer_types=kind == "parquet")

@@ -14,7 +14,6 @@ from labelspace.automl import encoders
 from labelspace.automl.fit import download
 from labelspace.automl.recipe import CONTROL, ENSEMBLE, FOLDS, SENTENCE_CONTROL
 from labelspace.automl.workload import Workload
-from labelspace.commands.answer_columns import LabelCells
 from labelspace.commands.check import Audit
 from labelspace.data import splits
 from labelspace.data.corpus import Corpus
@@ -25,6 +24,7 @@ from labelspace.io.labelled_files import SPLIT_FILES, columns_for
 from labelspace.io.table_copy import TableCopy, common_schema
 from labelspace.io.table_output import write_table
 from labelspace.io.tables import format_of
+from labelspace.model.answers import LabelCells
 from labelspace.scheduling import sizing
 from labelspace.upkeep import label_errors
 

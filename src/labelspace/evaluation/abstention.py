@@ -1,91 +1,150 @@
-"""Answering only where held-out texts show that the answers reach a given precision.
+"""A model's answers for held-out texts, and what they promise at a given precision.
 
-At a cut-off, an answer keeps the predicted labels whose probability reaches it. A parent is at
-least as probable as its child, so a path gets shorter before it is given up. An answer is right if
-every label that it keeps is true.
+`labelspace.exported.precision` chooses the cut-offs from them.
 """
 
-import math
-from typing import NamedTuple, Self
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy import sparse, special
+from scipy import sparse
 
-from labelspace.errors import InputError
+from labelspace.data.corpus import chunk_size
+from labelspace.data.taxonomy import EMPTY_LEVEL, Taxonomy
+from labelspace.exported.precision import NEVER, Claims, cutoffs_for
+from labelspace.files import read_json
 
-CONFIDENCE_LEVEL = 0.9
-"""How sure we must be, given the number of held-out texts, that a precision is reached."""
-MAX_CUTOFFS = 500
-
-
-def highest_probability(probabilities: np.ndarray, labels: sparse.csr_array) -> np.ndarray:
-    """The highest cut-off at which each of N texts still gets an answer.
-
-    Args:
-        probabilities: N x L probabilities of the nodes.
-        labels: N x L predicted nodes. For a row without any, the answer is that no label applies.
-    """
-    of_labels = np.where(labels.toarray(), probabilities, 0).max(1)
-    return np.asarray(np.where(labels.sum(1) > 0, of_labels, 1 - probabilities.max(1)))
+SUMMARY = "summary.json"
+MIN_PROBABILITY = 0.02
+"""Less probable labels are not stored. The others are, since merged labels add them up."""
+PREDICTED, TRUE = 1, 2
 
 
-class PrecisionCurve(NamedTuple):
-    """How the held-out texts fare at each of some cut-offs, in rising order.
+class HeldOut(NamedTuple):
+    """The labels that are predicted, true or probable for each of some texts. It holds no text.
 
     Attributes:
-        cutoffs: The probability that a label needs.
-        answered: The number of texts that get an answer at that cut-off.
-        right: The number of those answers that are right.
+        rows: Each entry's text. They are sorted, and every text has at least one entry.
+        nodes: Its label, sorted within a text.
+        probabilities: Its probability.
+        marks: `PREDICTED` and `TRUE`, added up.
     """
 
-    cutoffs: list[float]
-    answered: list[int]
-    right: list[int]
+    rows: list[int]
+    nodes: list[int]
+    probabilities: list[float]
+    marks: list[int]
 
     @classmethod
     def of(
         cls, probabilities: np.ndarray, labels: sparse.csr_array, gold: sparse.csr_array
     ) -> Self:
-        """Count from N x L probabilities, predicted nodes and true nodes."""
-        answered_up_to = highest_probability(probabilities, labels)
-        wrong_up_to = np.where((labels > gold).toarray(), probabilities, -1).max(1)
-        wrongly_empty = (labels.sum(1) == 0) & (gold.sum(1) > 0)
-        wrong_up_to[wrongly_empty] = answered_up_to[wrongly_empty]
+        """Take them from N x L probabilities, predicted nodes and true nodes."""
+        marks = (PREDICTED * labels.astype(np.int8) + TRUE * gold.astype(np.int8)).toarray()
+        is_stored = (marks > 0) | (probabilities >= MIN_PROBABILITY)
+        is_stored[np.arange(len(marks)), probabilities.argmax(1)] = True
+        rounded = probabilities[is_stored].astype(np.float64).round(6)
+        rows, nodes = is_stored.nonzero()
+        return cls(rows.tolist(), nodes.tolist(), rounded.tolist(), marks[is_stored].tolist())
 
-        changes = np.concatenate([answered_up_to, wrong_up_to[wrong_up_to >= 0]])
-        steps = np.quantile(changes, np.linspace(0, 1, MAX_CUTOFFS), method="lower")
-        cutoffs = np.unique(np.append(steps, 0))
-        answered, wrong = (
-            len(limits) - np.searchsorted(np.sort(limits), cutoffs)
-            for limits in (answered_up_to, wrong_up_to)
-        )
-        return cls(cutoffs.tolist(), answered.tolist(), (answered - wrong).tolist())
+    @classmethod
+    def join(cls, parts: Iterable["HeldOut"]) -> Self:
+        """Put the texts of several parts one after another."""
+        whole = cls([], [], [], [])
+        for part in parts:
+            start = whole.texts
+            part = part._replace(rows=[start + row for row in part.rows])
+            for column, more in zip(whole, part, strict=True):
+                column.extend(more)  # type: ignore[attr-defined]
+        return whole
 
-    def assured_precision(self) -> np.ndarray:
-        """At each cut-off, the one-sided Clopper-Pearson lower bound of the precision."""
-        right, wrong = np.array(self.right), np.subtract(self.answered, self.right)
-        bounds = special.betaincinv(right.clip(min=1), wrong + 1, 1 - CONFIDENCE_LEVEL)
-        return np.where(right > 0, bounds, 0)
+    @property
+    def texts(self) -> int:
+        return self.rows[-1] + 1 if self.rows else 0
 
-    def place_for(self, precision: float) -> int:
-        """The position of the lowest cut-off at which this precision is assured.
+    def chunks(self, labels: int) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """Yield the probabilities, predicted nodes and true nodes as dense arrays, in chunks."""
+        places, shape = (self.rows, self.nodes), (self.texts, labels)
+        probabilities = sparse.csr_array((self.probabilities, places), shape)
+        marks, size = sparse.csr_array((self.marks, places), shape), chunk_size(labels)
+        for rows in (slice(start, start + size) for start in range(0, self.texts, size)):
+            dense = marks[rows].toarray()
+            yield probabilities[rows].toarray(), dense & PREDICTED > 0, dense & TRUE > 0
 
-        Raises:
-            InputError: If there is none. The message gives the highest precision that there is.
+    def claims(self, tree: Taxonomy) -> dict[str, list[Any]]:
+        """The arguments of `Claims`: the predicted labels, or for a text with none "no label"."""
+        rows, nodes, probabilities, marks = map(np.array, self)
+        is_claim = marks & PREDICTED > 0
+        empty = np.setdiff1d(rows, rows[is_claim])
+        starts = np.searchsorted(rows, np.arange(self.texts))
+        highest, any_marks = (np.maximum.reduceat(each, starts) for each in (probabilities, marks))
+        columns = {
+            "rows": np.append(rows[is_claim], empty),
+            "nodes": np.append(nodes[is_claim], np.full(len(empty), len(tree))),
+            "probabilities": np.append(probabilities[is_claim], (1 - highest[empty]).round(6)),
+            "right": np.append(marks[is_claim] > PREDICTED, any_marks[empty] == 0),
+        }
+        order = np.argsort(columns["rows"], kind="stable")
+        return {
+            "parents": tree.parents.tolist(),
+            "nameless": [node for node, path in enumerate(tree.paths) if path[-1] == EMPTY_LEVEL],
+            **{name: column[order].tolist() for name, column in columns.items()},
+        }
 
-        >>> PrecisionCurve([0.0, 0.6, 0.9], [400, 300, 200], [320, 295, 200]).place_for(0.95)
-        1
-        """
-        assured = self.assured_precision()
-        if (assured >= precision).any():
-            return int((assured >= precision).argmax())
-        texts = self.answered[0]
-        needed = math.ceil(math.log(1 - CONFIDENCE_LEVEL) / math.log(precision))
-        reason = "the model is not that precise even on those that it is most sure of"
-        if texts < needed or np.max(np.divide(self.right, self.answered)) >= precision:
-            reason = f"they are too few. That takes at least {needed:,} confident, right answers"
-        raise InputError(
-            f"The model's {texts:,} validation texts cannot support a precision of {precision:g}: "
-            f"{reason}. Ask for {math.floor(1000 * assured.max()) / 1000:g} or less, or train "
-            "with more labelled texts."
-        )
+
+def stored_held_out(model: Path) -> HeldOut | None:
+    """What a saved model takes its cut-offs from. A model before format 3 gives None."""
+    stored = read_json(model / SUMMARY).get("held_out") if (model / SUMMARY).exists() else None
+    return HeldOut(*stored) if stored else None
+
+
+class Route(NamedTuple):
+    """What `predict --precision` gives on some texts.
+
+    Attributes:
+        precision: What was asked for.
+        texts: The number of texts.
+        answered: How many get an answer.
+        whole: How many get all of it, and not only a parent or some of their labels.
+        right: How many answers are right in all that they say.
+        never_given: The labels that the model predicts, but that never reach the precision.
+        refusal: Why `predict` refuses this precision, if it does. Then no text is answered.
+    """
+
+    precision: float
+    texts: int
+    answered: int
+    whole: int
+    right: int
+    never_given: list[str]
+    refusal: str | None
+
+
+def routing(
+    tree: Taxonomy,
+    held_out: HeldOut,
+    test: HeldOut | None = None,
+    precisions: Sequence[float] = (0.9, 0.95, 0.98, 0.99),
+) -> list[Route]:
+    """Count what each precision gives.
+
+    Args:
+        tree: The L nodes.
+        held_out: The answers that set the cut-offs.
+        test: The answers to count. The default is `held_out`.
+        precisions: What is asked for.
+    """
+    claims = Claims(**held_out.claims(tree))
+    counted = Claims(**test.claims(tree)) if test else claims
+    routes = []
+    for precision in precisions:
+        try:
+            cutoffs = cutoffs_for(claims, precision)
+        except ValueError as error:
+            routes.append(Route(precision, counted.texts, 0, 0, 0, [], str(error)))
+            continue
+        never = np.flatnonzero(cutoffs[:-1] == NEVER)
+        names = [tree.names[node] for node in never if tree.paths[node][-1] != EMPTY_LEVEL]
+        routes.append(Route(precision, *counted.counts(cutoffs), names, None))
+    return routes

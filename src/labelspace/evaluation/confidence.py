@@ -4,39 +4,15 @@ import numpy as np
 from scipy import sparse
 
 from labelspace.data.taxonomy import Taxonomy
-
-
-def end_probabilities(probabilities: np.ndarray, tree: Taxonomy) -> np.ndarray:
-    """With one path per text: the probability that each node is the most specific label.
-
-    Args:
-        probabilities: N x L probabilities that the path passes through each node.
-        tree: The L nodes.
-
-    Returns:
-        N x L: each node's probability, less those of its children.
-    """
-    return np.asarray((probabilities - probabilities @ tree.edges).clip(0, 1))
+from labelspace.exported import answers
 
 
 def confidence(
     probabilities: np.ndarray, labels: sparse.csr_array, tree: Taxonomy, one_path: bool
 ) -> np.ndarray:
-    """The probability of the predicted path, or the lowest probability of the predicted labels.
-
-    Args:
-        probabilities: N x L probabilities of the nodes.
-        labels: N x L predicted nodes, ancestors included.
-        tree: The L nodes.
-        one_path: Whether each text has exactly one path.
-
-    Returns:
-        N numbers from 0 to 1. A text with no predicted label gets 1 minus its highest probability.
-    """
-    if one_path:
-        probabilities, labels = end_probabilities(probabilities, tree), tree.specific(labels)
-    lowest = np.where(labels.toarray(), probabilities, 1).min(1)
-    return np.asarray(np.where(labels.sum(1) > 0, lowest, 1 - probabilities.max(1)))
+    """`labelspace.exported.answers.confidence`, for a sparse N x L matrix of predicted nodes."""
+    nodes = answers.Tree(tree.parents)
+    return answers.confidence(probabilities, labels.astype(bool).toarray(), nodes, one_path)
 
 
 def is_right(gold: sparse.csr_array, labels: sparse.csr_array, one_path: bool) -> np.ndarray:

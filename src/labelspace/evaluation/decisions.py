@@ -1,7 +1,11 @@
-"""Decision rules, which turn a model's N x L scores between 0 and 1 into labels."""
+"""Fitting the decision rules, which turn a model's N x L scores between 0 and 1 into labels.
+
+`labelspace.exported.answers` applies them.
+"""
 
 import logging
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -9,13 +13,13 @@ from scipy import sparse, special
 
 from labelspace.data.taxonomy import Taxonomy
 from labelspace.evaluation.metrics import Counts
+from labelspace.exported.answers import ONE_PATH_RULES, Decoder, Tree
 
 Rule = Literal["threshold", "closed", "nonempty", "path", "leaf"]
 
 MIN_FOR_THRESHOLDS = 50
 MIN_FOR_CALIBRATION = 200
 MAX_CELLS_FITTED = 2_000_000
-_TINY = 1e-12
 
 
 @dataclass(frozen=True)
@@ -62,77 +66,37 @@ class Decision:
         names += [] if self.other is None else ["other_cutoff"]
         return {name: float(getattr(self, name)) for name in names}
 
+    @cached_property
+    def decoder(self) -> Decoder:
+        """The rule in the form that applies it, and that an export stores."""
+        is_leaf = np.asarray(self.taxonomy.edges.sum(0) == 0)
+        log_counts = np.log(np.maximum(self.ends if self.one_path else self.counts, 1))
+        return Decoder(
+            Tree(self.taxonomy.parents),
+            self.rule,
+            may_end=is_leaf if self.rule == "leaf" else self.ends > 0,
+            adjustment=self.rarity * (log_counts.max() - log_counts),
+            threshold=float(self.threshold),
+            sharpness=float(self.sharpness),
+            shift=float(self.shift),
+            other=self.other,
+            other_cutoff=float(self.other_cutoff),
+        )
+
     @property
     def one_path(self) -> bool:
         """Whether the rule gives each text exactly one path."""
-        return self.rule in ("path", "leaf")
-
-    @property
-    def may_end(self) -> np.ndarray:
-        """For a one-path rule, whether a path may end at each node."""
-        return np.asarray(self.taxonomy.edges.sum(0) == 0 if self.rule == "leaf" else self.ends > 0)
-
-    @property
-    def adjustment(self) -> np.ndarray:
-        """What each node's logit gains for being rare."""
-        log_counts = np.log(np.maximum(self.ends if self.one_path else self.counts, 1))
-        return np.asarray(self.rarity * (log_counts.max() - log_counts))
-
-    def _end_log_probabilities(self, scores: np.ndarray) -> np.ndarray:
-        """The log-probability that the path ends at each node, from a walk down the tree.
-
-        At a node, the walk moves to a child or stops, in proportion to their scores. The score of
-        stopping is what the node has beyond its children. For scores that come from a softmax
-        over paths, this gives that softmax back.
-        """
-        tree, scores = self.taxonomy, scores.astype(np.float64) + _TINY
-        may_end, children_sum = self.may_end, scores @ tree.edges
-        stop = np.maximum(scores - children_sum, _TINY) * may_end + _TINY**2
-        log_total = np.log(children_sum + stop)
-        log_reach, top = np.log(scores), tree.levels[0]
-        log_reach[:, top] -= np.log(scores[:, top].sum(1, keepdims=True))
-        for nodes in tree.levels[1:]:
-            log_reach[:, nodes] += (log_reach - log_total)[:, tree.parents[nodes]]
-        return np.where(may_end, log_reach + np.log(stop) - log_total, -np.inf)
-
-    def _logits(self, scores: np.ndarray) -> np.ndarray:
-        """The inputs of a softmax over path ends, or else of one sigmoid per node."""
-        if self.one_path:
-            return self._end_log_probabilities(scores)
-        return np.asarray(special.logit(np.clip(scores.astype(np.float64), _TINY, 1 - 1e-7)))
-
-    def _adjusted(self, logits: np.ndarray) -> np.ndarray:
-        return np.asarray(logits + self.adjustment)
-
-    def _calibrated(self, logits: np.ndarray) -> np.ndarray:
-        """The probability that the path ends at each node, or else each node's own probability."""
-        if not self.one_path:
-            return np.asarray(special.expit(self.sharpness * logits + self.shift))
-        probabilities = special.softmax(self.sharpness * self._adjusted(logits), 1)
-        if self.other_cutoff:
-            probabilities[:, self.other] = probabilities[:, self.other].clip(min=self.other_cutoff)
-            probabilities /= probabilities.sum(1, keepdims=True)
-        return np.asarray(probabilities)
+        return self.rule in ONE_PATH_RULES
 
     def _labels(self, logits: np.ndarray) -> sparse.csr_array:
-        adjusted = self._adjusted(logits)
-        if self.one_path:
-            ends = self._calibrated(logits) if self.other_cutoff else adjusted
-            return self.taxonomy.lineage[ends.argmax(1)].astype(bool)
-        above = adjusted > special.logit(self.threshold)
-        if self.other_cutoff:
-            nothing_fits = ~above.any(1) & (self._calibrated(logits).max(1) < self.other_cutoff)
-            above[nothing_fits, self.other] = True
-        if self.rule == "nonempty":
-            unlabelled = np.flatnonzero(~above.any(1))
-            above[unlabelled, logits[unlabelled].argmax(1)] = True
-        kept = sparse.csr_array(above)
-        return kept if self.rule == "threshold" else self.taxonomy.close(kept)
+        chosen = sparse.csr_array(self.decoder.chosen(logits))
+        return chosen if self.rule == "threshold" else self.taxonomy.close(chosen)
 
     def labels(self, scores: np.ndarray) -> sparse.csr_array:
         """Turn N x L scores into a boolean N x L matrix of predicted nodes."""
         parts = np.array_split(scores, 1 + scores.size // MAX_CELLS_FITTED)
-        return sparse.vstack([self._labels(self._logits(part)) for part in parts], format="csr")
+        labels = [self._labels(self.decoder.logits(part)) for part in parts]
+        return sparse.vstack(labels, format="csr")
 
     def end_probabilities(self, scores: np.ndarray) -> np.ndarray:
         """N x L probabilities in float64.
@@ -140,14 +104,11 @@ class Decision:
         Under a one-path rule, each is the probability that the node is the most specific label.
         Otherwise it is the node's own probability.
         """
-        return self._calibrated(self._logits(scores))
+        return self.decoder.calibrated(self.decoder.logits(scores))
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         """Turn N x L scores into N x L calibrated probabilities that a text has each node."""
-        probabilities = self._calibrated(self._logits(scores))
-        if self.one_path:
-            probabilities = probabilities @ self.taxonomy.lineage
-        return np.asarray(np.clip(probabilities, 0, 1), dtype=np.float32)
+        return self.decoder.probabilities(scores)
 
     def validation_scores(self, scores: np.ndarray, gold: sparse.csr_array) -> dict[str, float]:
         """The `micro_f1` and `macro_f1` of N x L scores against N x L true nodes."""
@@ -166,7 +127,7 @@ class Decision:
         if len(scores) < MIN_FOR_THRESHOLDS:
             return self
         scores, gold = _subsample(scores, gold)
-        logits = self._logits(scores)
+        logits = self.decoder.logits(scores)
         # `max` keeps the first of equal candidates, so the mildest ones come first.
         cutoffs = [0.0] if self.one_path else sorted(np.arange(-4, 2.1, 0.25), key=abs)
         candidates = [
@@ -195,8 +156,8 @@ class Decision:
         if len(scores) < MIN_FOR_CALIBRATION:
             return self
         scores, gold = _subsample(scores, gold)
-        logits = self._logits(scores)
-        adjusted = self._adjusted(logits)
+        logits = self.decoder.logits(scores)
+        adjusted = logits + self.decoder.adjustment
         targets = (self.taxonomy.specific(gold) if self.one_path else gold).toarray()
 
         def log_loss(parameters: np.ndarray) -> float:
@@ -226,7 +187,7 @@ class Decision:
             message = "No held-out text has the label %s, so no cut-off is fitted for it."
             logging.getLogger("labelspace").warning(message, self.taxonomy.names[self.other])
             return self
-        logits = self._logits(scores)
+        logits = self.decoder.logits(scores)
         candidates = [replace(self, other_cutoff=cutoff) for cutoff in np.arange(0, 1, 0.025)]
         return max(
             candidates, key=lambda each: Counts.of(gold, each._labels(logits)).f1[self.other]

@@ -9,37 +9,32 @@ from typing import Any
 
 import numpy as np
 
-from labelspace import __version__
-from labelspace.data.text import word_patterns
+from labelspace import __version__, exported
+from labelspace.data.text import WORD_AS_WRITTEN, word_patterns
 from labelspace.errors import InputError
 from labelspace.evaluation.decisions import Decision
-from labelspace.exported import predict
+from labelspace.exported.model import FORMAT
 from labelspace.features.ngrams import MAX_CHARACTERS_READ, Ngrams
 from labelspace.features.tokens import Pieces
-from labelspace.files import sha256, write_json, write_text
+from labelspace.files import checksums, digest, sha256, write_text
 from labelspace.methods.general import ensemble, tfidf_linear
 from labelspace.methods.general.embedding_linear import EmbeddingLinear
 from labelspace.methods.general.finetune import FineTune
 from labelspace.methods.general.tree_anchors import TreeAnchors
-from labelspace.model import onnx_graphs
+from labelspace.model import card, onnx_graphs
+from labelspace.model.answers import Answerer
 from labelspace.model.manifest import CARD
 from labelspace.model.predictor import Predictor
 
 DESCRIPTION = "export.json"
 EXPORTABLE = "tfidf-linear, embedding-linear, tree-anchors, finetune and ensembles of these"
+USE = """## Use
+
+Install `requirements.txt`, and run `python predict.py` with one text per line. For a service on
+this machine, also install `fastapi` and `uvicorn`, and run `python serve.py`."""
 
 Part = tuple[dict[str, Any], dict[str, np.ndarray]]
 """What a kind of classifier adds to `export.json`, and its arrays."""
-
-
-def _decision(decision: Decision) -> dict[str, Any]:
-    return {
-        "rule": decision.rule,
-        "may_end": decision.may_end.tolist(),
-        "adjustment": decision.adjustment.tolist(),
-        "other": decision.other,
-        **decision.fitted,
-    }
 
 
 class Exporter:
@@ -56,16 +51,15 @@ class Exporter:
 
     def classifier(self, predictor: Predictor, decision: Decision, name: str) -> dict[str, Any]:
         """Write a model's files, whose names start with `name`, and return its description."""
-        own, arrays = WRITERS[type(predictor.model)](self, predictor, name)
-        task = predictor.model.task
+        own, arrays = WRITERS[predictor.traits.export](self, predictor, name)
+        task, decoder = predictor.model.task, dict(vars(decision.decoder))
+        del decoder["tree"]
+        arrays |= {key: decoder.pop(key) for key in ("may_end", "adjustment")}
         arrays |= {"is_known": np.array(task.ends) > 0, "unseen": task.unseen_leaves}
         np.savez(self.folder / f"{name}.npz", allow_pickle=False, **arrays)
-        shared = {
-            "method": predictor.name,
-            "arrays": f"{name}.npz",
-            "sigmoids": task.taxonomy.multi,
-        }
-        return {**shared, "decision": _decision(decision), **own}
+        multi = task.taxonomy.multi
+        shared = {"method": predictor.name, "arrays": f"{name}.npz", "decoder": decoder}
+        return {**shared, "multi": multi, "sigmoids": multi, **own}
 
     def _encoder(self, pieces: Pieces, fine_tuned: Any = None) -> int:
         """Write an encoder unless it is there already, and return its number."""
@@ -136,20 +130,18 @@ class Exporter:
         return stored | {"floor": ensemble.FLOOR}, {"weights": model.weights.cpu().numpy()}
 
 
-WRITERS: dict[type, Callable[[Exporter, Predictor, str], Part]] = {
-    tfidf_linear.TfidfLinear: Exporter.ngrams,
-    EmbeddingLinear: Exporter.network,
-    TreeAnchors: Exporter.network,
-    FineTune: Exporter.network,
-    ensemble.Ensemble: Exporter.blend,
+WRITERS: dict[str | None, Callable[[Exporter, Predictor, str], Part]] = {
+    "ngrams": Exporter.ngrams,
+    "sentence-linear": Exporter.network,
+    "token-network": Exporter.network,
+    "blend": Exporter.blend,
 }
 
 
 def check_exportable(predictor: Predictor) -> None:
     """Raise an `InputError` that names the method, if it or a member cannot be exported."""
-    has_table = getattr(predictor.model.settings, "backbone", "") == "table"
-    if type(predictor.model) not in WRITERS or has_table:
-        variant = " with `backbone: table`" if has_table else ""
+    if not predictor.traits.export:
+        variant = " with `backbone: table`" if predictor.traits.encoder == "table" else ""
         raise InputError(
             f"The method {predictor.name}{variant} cannot be exported. Export covers {EXPORTABLE}. "
             "Use labelspace.load, or train one of those."
@@ -158,40 +150,49 @@ def check_exportable(predictor: Predictor) -> None:
         check_exportable(member)
 
 
-def write_export(
-    predictor: Predictor, labels: list[str], separator: str | None, folder: Path, int8: bool
-) -> None:
-    """Fill an empty folder with an export. The predictor cannot be used afterwards.
+def _write_card(model: Path, folder: Path, notes: list[str]) -> None:
+    """Copy the model's card. One that labelspace wrote gets an export's section on its use."""
+    if card.is_edited(model):
+        shutil.copyfile(model / CARD, folder / CARD)
+    elif (model / CARD).exists():
+        about = (model / CARD).read_text(encoding="utf-8").rpartition("## Use")[0]
+        write_text(folder / CARD, about + "\n\n".join([USE, *notes]) + "\n")
+
+
+def write_export(answerer: Answerer, folder: Path, int8: bool) -> dict[str, Any]:
+    """Write an export's files into an empty folder. The predictor cannot be used afterwards.
 
     Args:
-        predictor: A model that `check_exportable` accepts.
-        labels: How each of the L labels is written.
-        separator: What joins the labels of an answer, or None to give them as a list.
+        answerer: Holds a model that `check_exportable` accepts, and the labels of its answers.
         folder: The folder to fill.
         int8: Whether to store encoders in 8 bits.
+
+    Returns:
+        The content of `export.json`, which is left to write.
     """
-    exporter, tree = Exporter(folder, int8), predictor.taxonomy
+    predictor, exporter = answerer.predictor, Exporter(folder, int8)
     model = exporter.classifier(predictor, predictor.serving_decision, "model")
-    packages = ["numpy", "regex", *(["onnxruntime", "tokenizers"] if exporter.encoders else [])]
-    pins = [f"{name}=={version(name)}\n" for name in sorted(packages)]
-    write_text(folder / "requirements.txt", "".join(pins))
-    shutil.copyfile(predict.__file__, folder / "predict.py")
-    if (predictor.folder / CARD).exists():
-        card = (predictor.folder / CARD).read_text(encoding="utf-8").rpartition("## Use")[0]
-        use = "Install `requirements.txt`, and run `python predict.py` with one text per line."
-        rounding = " The scores above are from before the weights were rounded to 8 bits." * int8
-        write_text(folder / CARD, f"{card}## Use\n\n{use}{rounding}\n")
+    write_text(folder / "held-out.json", json.dumps(answerer.stored_claims()))
     description = {
-        "format": predict.FORMAT,
+        "format": FORMAT,
         "labelspace": __version__,
         "int8": int8,
-        "files": {path.name: sha256(path) for path in sorted(folder.iterdir())},
-        "labels": labels,
-        "separator": separator,
-        "parents": tree.parents.tolist(),
-        "levels": [level.tolist() for level in tree.levels],
-        "multi": tree.multi,
+        "text_columns": ["text"],
+        "word_pattern": f"(?V1){WORD_AS_WRITTEN.pattern}",
+        "wording": answerer.answers.wording._asdict(),
+        "parents": predictor.taxonomy.parents.tolist(),
         "encoders": list(exporter.encoders.values()),
         "model": model,
     }
-    write_json(folder / DESCRIPTION, description)
+    number, content = predictor.summary.version, digest([description, checksums(folder)])[:12]
+
+    packages = ["numpy", "regex", *(["onnxruntime", "tokenizers"] if exporter.encoders else [])]
+    pins = [f"{name}=={version(name)}\n" for name in sorted(packages)]
+    write_text(folder / "requirements.txt", "".join(pins))
+    for module in Path(exported.__file__).parent.glob("[!_]*.py"):
+        shutil.copyfile(module, folder / module.name)
+    notes = ["The scores above are from before the weights were rounded to 8 bits."] * int8
+    if answerer.answers.wording.merged:
+        notes.append("A label map has changed the labels above. `export.json` has the new ones.")
+    _write_card(predictor.folder, folder, notes)
+    return {"version": f"{number}-{content}" if number else content, **description}

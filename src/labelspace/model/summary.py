@@ -1,5 +1,6 @@
 """`summary.json`, which holds what was measured of a model. Prediction works without it."""
 
+import json
 from pathlib import Path
 from typing import Self
 
@@ -7,12 +8,11 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 from scipy import sparse
 
-from labelspace.evaluation.abstention import PrecisionCurve
+from labelspace.evaluation.abstention import SUMMARY, HeldOut
 from labelspace.evaluation.decisions import Decision
 from labelspace.evaluation.metrics import score
-from labelspace.files import read_json, write_json
-
-SUMMARY = "summary.json"
+from labelspace.exported.precision import PrecisionCurve
+from labelspace.files import read_json, write_text
 
 
 class Scores(BaseModel):
@@ -23,6 +23,7 @@ class Scores(BaseModel):
     accuracy: float
     micro_f1: float
     macro_f1: float
+    specific_macro_f1: float | None = None
 
 
 class Summary(BaseModel):
@@ -31,7 +32,8 @@ class Summary(BaseModel):
     Attributes:
         data: The name of the data that the model learnt from, where that is known.
         valid: The scores on the held-out texts that made the choices.
-        precision_curve: The precision and coverage on those texts.
+        held_out: The answers for those texts, which set the cut-offs for a precision.
+        precision_curve: What a model of format 2 has in place of `held_out`.
         test: The scores on test, which `compare` adds.
         learnt_from: The held-out splits that a refit learnt from, after they had been scored.
         version: Its number among the models of a comparison's folder, from 1.
@@ -42,6 +44,7 @@ class Summary(BaseModel):
     format: int = 1
     data: str = ""
     valid: Scores | None = None
+    held_out: HeldOut | None = None
     precision_curve: PrecisionCurve | None = None
     test: Scores | None = None
     learnt_from: tuple[str, ...] = ()
@@ -54,7 +57,7 @@ class Summary(BaseModel):
         labels = decision.labels(scores)
         return cls(
             valid=Scores(texts=len(scores), **score(gold, labels, decision.taxonomy)),
-            precision_curve=PrecisionCurve.of(decision.probabilities(scores), labels, gold),
+            held_out=HeldOut.of(decision.probabilities(scores), labels, gold),
         )
 
     @classmethod
@@ -63,4 +66,7 @@ class Summary(BaseModel):
         return cls(**read_json(folder / SUMMARY)) if (folder / SUMMARY).exists() else cls()
 
     def write(self, folder: Path) -> None:
-        write_json(folder / SUMMARY, self.model_dump(mode="json"))
+        """Write one line for each key, since `held_out` has several numbers for every text."""
+        content = self.model_dump(mode="json")
+        lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in content.items())
+        write_text(folder / SUMMARY, "{\n" + ",\n".join(lines) + "\n}\n")

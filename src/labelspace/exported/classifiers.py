@@ -1,0 +1,189 @@
+"""The trained models of an export, which turn texts into scores.
+
+In the shapes below, N is the number of texts and L the number of labels at all levels.
+"""
+
+import json
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import regex
+
+from .answers import TINY, Decoder, Tree, logit, sigmoid, softmax
+
+TOKENS_PER_BATCH = 512
+
+States: TypeAlias = list[tuple[list[int], np.ndarray]]
+"""Batches of texts of one length: their positions, and their texts x tokens x width states."""
+
+
+def unit_length(x: np.ndarray) -> np.ndarray:
+    return np.asarray(x / np.linalg.norm(x, axis=-1, keepdims=True).clip(min=TINY))
+
+
+def open_graph(path: Path, threads: int) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
+
+
+class Encoder:
+    """A tokenizer and a transformer. Texts of equal length run together, without padding."""
+
+    def __init__(self, folder: Path, stored: dict[str, Any], threads: int) -> None:
+        from tokenizers import Tokenizer
+
+        self.tokenizer = Tokenizer.from_file(str(folder / stored["tokenizer"]))
+        self.graph, self.prefix = open_graph(folder / stored["graph"], threads), stored["prefix"]
+
+    def states(self, texts: Sequence[str]) -> States:
+        pieces = [self.tokenizer.encode(self.prefix + text).ids or [0] for text in texts]
+        rows_by_length = defaultdict(list)
+        for row, ids in enumerate(pieces):
+            rows_by_length[len(ids)].append(row)
+        batches = []
+        for length, rows in rows_by_length.items():
+            size = max(1, TOKENS_PER_BATCH // length)
+            for batch in (rows[start : start + size] for start in range(0, len(rows), size)):
+                batch_ids = np.array([pieces[row] for row in batch], dtype=np.int64)
+                batches.append((batch, self.graph.run(None, {"ids": batch_ids})[0]))
+        return batches
+
+
+class Classifier:
+    """One trained model. `stored` is its part of export.json, and `arrays` are its weights."""
+
+    def __init__(self, folder: Path, stored: dict[str, Any], tree: Tree) -> None:
+        self.stored, self.tree, self.multi = stored, tree, stored["multi"]
+        with np.load(folder / stored["arrays"]) as arrays:
+            self.arrays = dict(arrays)
+        per_node = {name: self.arrays[name] for name in ("may_end", "adjustment")}
+        self.decoder = Decoder(tree, **stored["decoder"], **per_node)
+
+    def scores(self, texts: Sequence[str], states: list[States]) -> np.ndarray:
+        """The N x L scores, given the texts and each encoder's states of them."""
+        raise NotImplementedError
+
+    def activation(self, logits: np.ndarray) -> np.ndarray:
+        """One sigmoid per label, or a softmax over the labels at which paths end."""
+        if self.stored["sigmoids"]:
+            return sigmoid(logits)
+        return softmax(np.where(self.arrays["is_known"], logits, -np.inf))
+
+    def finished(self, own: np.ndarray, unseen: np.ndarray | None = None) -> np.ndarray:
+        """Scores from `activation`, and from the probabilities of classes that had no texts."""
+        if unseen is not None:
+            own = own if self.multi else own * (1 - unseen.sum(1, keepdims=True)).clip(min=0)
+            own[:, self.arrays["unseen"]] = unseen
+        return own if self.stored["sigmoids"] else self.tree.with_descendants(own).clip(max=1)
+
+
+class Network(Classifier):
+    """A small graph from an encoder's token states to logits."""
+
+    def __init__(self, folder: Path, stored: dict[str, Any], tree: Tree) -> None:
+        super().__init__(folder, stored, tree)
+        self.graph = open_graph(folder / stored["graph"], threads=1)
+
+    def scores(self, texts: Sequence[str], states: list[States]) -> np.ndarray:
+        batches = states[self.stored["encoder"]]
+        logits = np.empty((len(texts), len(self.tree.parents)))
+        vectors = np.empty((len(texts), batches[0][1].shape[2]))
+        for rows, tokens in batches:
+            vectors[rows] = means = tokens.mean(1)
+            inputs = means[:, None] if self.stored["pooled"] else tokens
+            logits[rows] = self.graph.run(None, {"states": inputs})[0]
+        own = self.activation(logits)
+        return self.finished(own, self._unseen(vectors, own) if "names" in self.arrays else None)
+
+    def _unseen(self, vectors: np.ndarray, own: np.ndarray) -> np.ndarray:
+        """The probabilities of the classes that had no texts, from their names."""
+        arrays, known = self.arrays, self.arrays["is_known"]
+        centred = unit_length(unit_length(vectors) - arrays["centre"])
+        to_names, to_means = centred @ arrays["names"].T, centred @ arrays["means"].T
+        evidence = [each[:, known].max(1) for each in (to_names, to_means, own)]
+        per_text = arrays["evidence"][1:-1] @ evidence + arrays["evidence"][-1]
+        logits = arrays["evidence"][0] * to_names[:, arrays["unseen"]] + per_text[:, None]
+        if self.multi:
+            return sigmoid(logits)
+        return softmax(np.pad(logits, [(0, 0), (0, 1)]))[:, :-1]
+
+
+class Ngrams(Classifier):
+    """TF-IDF vectors of words, word pairs and character n-grams, with sparse linear weights."""
+
+    def __init__(self, folder: Path, stored: dict[str, Any], tree: Tree) -> None:
+        super().__init__(folder, stored, tree)
+        self.ids = json.loads((folder / stored["terms"]).read_text(encoding="utf-8"))
+
+    def _words(self, text: str) -> list[str]:
+        patterns = self.stored["patterns"]
+        if text.isascii():
+            return re.findall(patterns["ascii"], text.lower())
+        words: list[str] = []
+        parts = regex.split(patterns["emoji"], text) if "emoji" in patterns else [text]
+        for position, part in enumerate(parts):
+            bare = regex.sub(patterns["dropped"], "", part) if "dropped" in patterns else part
+            normal = unicodedata.normalize("NFKC", bare).lower()
+            words += [bare] if position % 2 else regex.findall(patterns["any_script"], normal)
+        return words
+
+    def _character_ngrams(self, text: str) -> Iterator[str]:
+        for word in text[: self.stored["characters_read"]].lower().split():
+            padded = f" {word} "
+            for size in range(2, min(5, len(padded)) + 1):
+                yield from (padded[start : start + size] for start in range(len(padded) - size + 1))
+
+    def _tfidf(self, terms: Any, ids: dict[str, int]) -> tuple[np.ndarray, np.ndarray]:
+        """The ids of the known terms, and their values in a vector of length 1."""
+        counts = Counter(map(ids.get, terms))
+        counts.pop(None, None)
+        known = np.array(list(counts), dtype=np.int64)
+        return known, unit_length((1 + np.log(list(counts.values()))) * self.arrays["idf"][known])
+
+    def _logits(self, text: str) -> np.ndarray:
+        words, arrays = self._words(text), self.arrays
+        terms, values = self._tfidf([*words, *map(" ".join, pairwise(words))], self.ids["words"])
+        if self.ids["characters"]:
+            more, their_values = self._tfidf(self._character_ngrams(text), self.ids["characters"])
+            terms, values = np.append(terms, more), np.append(values, their_values) * 0.5**0.5
+        # Term t has its weights at the positions from starts[t] up to starts[t + 1].
+        starts = arrays["starts"][terms]
+        lengths = arrays["starts"][terms + 1] - starts
+        places = np.repeat(starts - lengths.cumsum() + lengths, lengths) + np.arange(lengths.sum())
+        products = arrays["weights"][places] * np.repeat(values, lengths)
+        sums = np.bincount(arrays["labels"][places], products, len(arrays["bias"]))
+        return np.asarray(sums + arrays["bias"])
+
+    def scores(self, texts: Sequence[str], states: list[States]) -> np.ndarray:
+        return self.finished(self.activation(np.stack([self._logits(text) for text in texts])))
+
+
+class Blend(Classifier):
+    """A weighted sum of its members' log-odds."""
+
+    def __init__(self, folder: Path, stored: dict[str, Any], tree: Tree) -> None:
+        super().__init__(folder, stored, tree)
+        self.members = [KINDS[each["kind"]](folder, each, tree) for each in stored["members"]]
+
+    def scores(self, texts: Sequence[str], states: list[States]) -> np.ndarray:
+        own, floor = [], self.stored["floor"]
+        for member in self.members:
+            nodes = member.decoder.probabilities(member.scores(texts, states))
+            own.append(nodes if self.multi else nodes - self.tree.children_sum(nodes))
+        stacked = np.stack(own, -1).clip(floor, 1 - floor if self.multi else None)
+        logits = logit(stacked) if self.multi else np.log(stacked)
+        unseen = stacked[:, self.arrays["unseen"]].max(2) if self.stored["zero_shot"] else None
+        return self.finished(self.activation(logits @ self.arrays["weights"]), unseen)
+
+
+KINDS: dict[str, type[Classifier]] = {"network": Network, "ngrams": Ngrams, "blend": Blend}

@@ -1,0 +1,115 @@
+"""An exported model, from texts to answers."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import regex
+
+from .answers import AnswerOptions, Answers, Tree, Wording
+from .classifiers import KINDS, Encoder
+from .precision import cutoffs_for, read_claims
+
+FORMAT = 2
+TEXTS_AT_ONCE = 256
+
+
+def _cell(value: Any) -> Any:
+    """A Python value as a file's cell would hold it."""
+    if isinstance(value, list | tuple | np.ndarray):
+        return [_cell(each) for each in value]
+    if isinstance(value, bytes | bytearray):
+        return value.decode("utf-8-sig", errors="replace")
+    is_missing = not isinstance(value, str) and str(value) in ("None", "nan", "<NA>", "NaT")
+    return None if is_missing else value
+
+
+def joined_text(cells: Sequence[Any], places: Sequence[int]) -> str:
+    parts = [" ".join(c) if isinstance(c, list) else "" if c is None else str(c) for c in cells]
+    return "\n".join(filter(None, map(str.strip, parts))).encode(errors="replace").decode()
+
+
+class Model:
+    """An exported model. It can be called from several threads.
+
+    Args:
+        folder: The export.
+        threads: The threads that an encoder uses. By default that is `OMP_NUM_THREADS` if it is
+            set, and otherwise one per core.
+
+    Attributes:
+        version: A name that changes whenever the answers may.
+        text_columns: The columns from which the model's training texts were read.
+    """
+
+    def __init__(self, folder: str | Path, threads: int | None = None) -> None:
+        folder = Path(folder)
+        stored = json.loads((folder / "export.json").read_text(encoding="utf-8"))
+        if stored["format"] != FORMAT:
+            raise ValueError(f"{folder} is of another format. Use the predict.py that it holds.")
+        threads = threads or int(os.environ.get("OMP_NUM_THREADS", "").split(",")[0] or 0)
+        self.version, self.text_columns = stored["version"], stored["text_columns"]
+        self.encoders = [Encoder(folder, each, threads) for each in stored["encoders"]]
+        tree, wording = Tree(stored["parents"]), Wording(**stored["wording"])
+        self.classifier = KINDS[stored["model"]["kind"]](folder, stored["model"], tree)
+        words = regex.compile(stored["word_pattern"])
+        self._answers = Answers(self.classifier.decoder, wording, self._scores, words)
+        claims = json.loads((folder / "held-out.json").read_text(encoding="utf-8"))
+        self._cutoffs = lru_cache(partial(cutoffs_for, read_claims(claims)))
+
+    def _scores(self, texts: Sequence[str]) -> np.ndarray:
+        parts = []
+        for start in range(0, len(texts), TEXTS_AT_ONCE):
+            chunk = texts[start : start + TEXTS_AT_ONCE]
+            parts.append(self.classifier.scores(chunk, [e.states(chunk) for e in self.encoders]))
+        return np.concatenate(parts)
+
+    def _columns_of(self, table: Any) -> list[Any]:
+        """The text columns of a table, or the text cells of one record."""
+        keys = {str(key).strip().casefold(): key for key in table}
+        wanted = [name.strip().casefold() for name in self.text_columns]
+        if absent := [name for name in wanted if name not in keys]:
+            raise ValueError(f"There is no {absent[0]!r}. The model reads {self.text_columns}.")
+        return [table[keys[name]] for name in wanted]
+
+    def _text(self, value: Any) -> str:
+        cells = self._columns_of(value) if isinstance(value, Mapping) else [value]
+        return joined_text(list(map(_cell, cells)), range(len(cells)))
+
+    def predict(
+        self,
+        texts: Any,
+        precision: float | None = None,
+        top_k: int = 1,
+        explain: bool = False,
+        min_confidence: float = 0,
+    ) -> list[dict[str, Any]]:
+        """Give each text the columns of `labelspace predict`. All are None for an empty text.
+
+        Args:
+            texts: A list whose items are strings, lists of tokens, or records that have the
+                `text_columns`. Or a DataFrame or dict of those columns.
+            precision: Give each label only as far as the held-out texts show this precision.
+            top_k: The number of predictions per text.
+            explain: Whether to add the words that mattered most.
+            min_confidence: A prediction whose confidence is below this is left empty.
+
+        Raises:
+            ValueError: If an option is out of its range, the precision cannot be reached, or a
+                text column is missing.
+        """
+        is_table = isinstance(texts, Mapping) or hasattr(texts, "columns")
+        columns = self._columns_of(texts) if is_table else [texts]
+        if any(isinstance(column, str | bytes) for column in columns):
+            raise TypeError("Give a list of texts, such as [text].")
+        if is_table:
+            rows = zip(*columns, strict=True)
+            texts = [dict(zip(self.text_columns, cells, strict=True)) for cells in rows]
+        options = AnswerOptions(top_k, min_confidence, precision, explain)
+        options.check()
+        cutoffs = self._cutoffs(precision) if precision else None
+        return self._answers.rows(list(map(self._text, texts)), options, cutoffs)
