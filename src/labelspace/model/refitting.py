@@ -13,6 +13,7 @@ from labelspace.model import fitting
 from labelspace.model.inputs import FeatureStore
 from labelspace.model.manifest import Manifest
 from labelspace.model.predictor import MEMBERS, Predictor
+from labelspace.model.profile import Profile
 from labelspace.model.summary import Summary
 from labelspace.training.stage import Record
 
@@ -74,5 +75,6 @@ def refit(
     predictor = Predictor(name, model, replace(model.decision, **fitted), members, earlier.notes)
     summary = Summary.read(choices.model)
     predictor.summary = summary.model_copy(update={"learnt_from": tuple(added)})
+    predictor.profile = Profile.after_refit(choices.model, predictor, corpus, train)
     predictor.save()
     return predictor
