@@ -112,7 +112,7 @@ def fake(monkeypatch, saved_model):
         return layout
 
     monkeypatch.setattr(compare, "_plan", remember_plan)
-    monkeypatch.setattr(encoders, "seconds_per_token", lambda tokens: fake.seconds_per_token)
+    monkeypatch.setattr(encoders, "seconds_per_token", lambda: fake.seconds_per_token)
     monkeypatch.setattr(workflow, "run_workflow", fake)
     monkeypatch.setattr(build, "write_page", write_page)
     return fake

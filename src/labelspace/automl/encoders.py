@@ -10,8 +10,8 @@ from labelspace.files import read_json
 from labelspace.methods.base.interface import DEFAULT_ENCODER
 
 TOKENS_TIMED = 2048
-OVERHEAD = 1.4
-"""The real encoder takes this many times as long as its bare layers."""
+BLOCKS_PER_ENCODER = 12
+"""The whole encoder takes this many times as long as one of its six feed-forward blocks."""
 BASE_COST = 6.0
 
 
@@ -63,20 +63,22 @@ def named(name: str) -> Encoder:
     return Encoder(name, BASE_COST, 768)
 
 
-def seconds_per_token(tokens_per_text: int) -> float:
-    """Time one CPU core on a layer of all-MiniLM-L6-v2's shape, and scale up to its six layers."""
+def seconds_per_token() -> float:
+    """Estimate one CPU core's time to run all-MiniLM-L6-v2, from one of its feed-forward blocks."""
     import torch
+    from torch.nn import functional as F
+
+    from labelspace.nn.onednn import onednn_linear
 
     threads, times = torch.get_num_threads(), []
+    tokens, weights = torch.ones(TOKENS_TIMED, 384), torch.ones(1536, 384)
     torch.set_num_threads(1)
     try:
-        with torch.random.fork_rng(devices=[]), torch.inference_mode():
-            layer = torch.nn.TransformerEncoderLayer(384, 12, 1536, 0, "gelu", batch_first=True)
-            texts = torch.randn(1 + TOKENS_TIMED // tokens_per_text, tokens_per_text, 384)
-            for _ in range(3):
+        with torch.inference_mode(), onednn_linear(True):
+            for _ in range(4):
                 started = time.thread_time()
-                layer.eval()(texts)
+                F.linear(F.gelu(F.linear(tokens, weights)), weights.view(384, 1536))
                 times.append(time.thread_time() - started)
     finally:
         torch.set_num_threads(threads)
-    return 6 * OVERHEAD * min(times) / (len(texts) * tokens_per_text)
+    return BLOCKS_PER_ENCODER * min(times) / TOKENS_TIMED

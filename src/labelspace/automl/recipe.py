@@ -23,6 +23,9 @@ DEFAULT_MINUTES = 10
 FOLDS = 5
 MAX_TEXTS_CROSS_VALIDATED = 5000
 MIN_TEXTS_CROSS_VALIDATED = 4 * FOLDS
+TOKEN_LIMITS = (128, 256, 512)
+MAX_SHARE_CUT = 0.01
+"""An encoder gets the lowest limit that cuts no more of the texts than this, if time allows."""
 MAX_STATE_BYTES = 20e9
 MIN_STEPS = 400
 """Small data gets more epochs, so that a network takes at least about this many steps."""
@@ -147,7 +150,8 @@ class Planner:
         fold_options: list[int | None] = [FOLDS, None] if is_small else [None]
         if self.request.cross_validate is not None:
             fold_options = [FOLDS if self.request.cross_validate else None]
-        longest = 256 if workload.tokens_per_text() > 100 else 128
+        whole = (limit for limit in TOKEN_LIMITS if workload.share_cut(limit) <= MAX_SHARE_CUT)
+        longest = next(whole, TOKEN_LIMITS[-1])
         with_tuned = [name for name in CANDIDATES if name not in self.request.without]
         usual = [name for name in with_tuned if name != FINETUNE]
         names = list(dict.fromkeys(self.request.methods)) or usual
@@ -157,7 +161,7 @@ class Planner:
         for encoder in frozen:
             yield from (self._recipe(names, encoder, longest, folds) for folds in fold_options)
         if not self.request.methods:
-            for max_tokens in (128, 64):
+            for max_tokens in (256, 128, 64):
                 if workload.tokens_per_text(max_tokens) < 0.9 * workload.tokens_per_text(longest):
                     yield self._recipe(names, frozen[-1], max_tokens, fold_options[-1])
             yield from (self._recipe([CONTROL], frozen[-1], longest, n) for n in fold_options)

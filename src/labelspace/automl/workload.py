@@ -56,6 +56,10 @@ class Workload:
         """The mean number of word pieces, when texts are cut to `max_tokens`."""
         return float(self.lengths.clip(max=max_tokens).mean())
 
+    def share_cut(self, max_tokens: int) -> float:
+        """The share of the texts that are longer than `max_tokens`."""
+        return float((self.lengths > max_tokens).mean())
+
     @property
     def size(self) -> Size:
         """The same, as a study gives it for sizing jobs."""
@@ -101,13 +105,13 @@ class Speed:
     seconds_per_token: float
 
     @classmethod
-    def measure(cls, workload: Workload, cores: int) -> Self:
-        """Time this machine on texts of the workload's length."""
-        return cls(cores, encoders.seconds_per_token(round(workload.tokens_per_text())))
+    def measure(cls, cores: int) -> Self:
+        """Time this machine."""
+        return cls(cores, encoders.seconds_per_token())
 
 
-REFERENCE = Speed(cores=2, seconds_per_token=sizing.ENCODING_SECONDS_PER_TOKEN)
-"""The machine on which a time budget is defined, so that every machine gets the same recipe."""
+REFERENCE = Speed(cores=2, seconds_per_token=3.7e-4)
+"""Two cores of an AMD EPYC (Zen 3). A time budget is defined on it, so all get the same recipe."""
 
 
 def has_gpu(profile: str | None, cluster: Cluster) -> bool:

@@ -9,10 +9,11 @@ from typing import Any
 
 import yaml
 
-from labelspace.automl.recipe import DEFAULT_MINUTES, Planner, Recipe, Request
+from labelspace.automl.recipe import DEFAULT_MINUTES, MAX_SHARE_CUT, Planner, Recipe, Request
 from labelspace.automl.workload import Speed
 from labelspace.commands.check import Audit
 from labelspace.commands.comparison.folder import DATASET
+from labelspace.data.splits import has_own_valid
 from labelspace.data.taxonomy import SEPARATOR
 from labelspace.datasets.schema import Dataset
 from labelspace.errors import InputError, preview
@@ -73,13 +74,12 @@ def with_labels(request: Request, audit: Audit, splits: Sequence[str]) -> Reques
         log.info("Classes without training texts: %s.", preview(unseen))
     request = request._replace(other=other, zero_shot=bool(unseen))
     # Pooling such a split with train would let later texts, or another source's, teach the model.
-    is_given = any(row.split == "valid" for row in audit.rows)
-    return request._replace(cross_validate=False) if is_given else request
+    return request._replace(cross_validate=False) if has_own_valid(audit.rows) else request
 
 
 def _announce(planner: Planner, recipe: Recipe, better: Recipe | None, cores: int) -> None:
     request = planner.request
-    minutes = planner.minutes(recipe, Speed.measure(planner.workload, cores))
+    minutes = planner.minutes(recipe, Speed.measure(cores))
     lines = [f"Running {recipe}. That takes about {max(minutes, 1):,.0f} min here."]
     if planner.hardware.gpu and not request.methods:
         lines.append("The methods were chosen for a GPU. Without one, they may differ.")
@@ -95,6 +95,12 @@ def _announce(planner: Planner, recipe: Recipe, better: Recipe | None, cores: in
         )
     elif request.zero_shot:
         lines.append("Classes without texts are not predicted. That needs the method tree-anchors.")
+    limit = recipe.defaults["max_tokens"]
+    if recipe.encoders and (cut := planner.workload.share_cut(limit)) > MAX_SHARE_CUT:
+        lines.append(
+            f"The encoder reads a text's first {limit} word pieces, which cuts about {cut:.0%} of "
+            "the texts."
+        )
     if recipe.encoders and recipe.defaults["pooled"]:
         lines.append("To save disk space, one vector is cached per text, which scores lower.")
     if planner.minutes(recipe) > (request.minutes or DEFAULT_MINUTES):
