@@ -44,7 +44,9 @@ def test_a_variant_has_its_own_defaults():
 
 
 def test_a_variant_is_found_without_importing_every_method(monkeypatch):
+    assert sorted(registry.names()) == sorted(registry.methods())
     monkeypatch.delattr(registry, "methods")
+    assert registry.find("hcl-mtc-unknown") is None
     assert registry.method("hcl-mtc-no-similarity").base_name == "hcl-mtc"
 
 

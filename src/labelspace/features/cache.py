@@ -1,20 +1,32 @@
 """A fitted featurizer with its output for each split, made once for all methods and seeds."""
 
-import time
+from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from labelspace.data.corpus import row_count, stream
 from labelspace.data.ragged import Ragged
 from labelspace.datasets.resources import Resources
-from labelspace.features.base import Spec
-from labelspace.files import checksums, write_json
+from labelspace.features.base import Featurizer, Spec
+from labelspace.files import checksums, link, write_json
+from labelspace.training.parts import PART, discard_part, make_part
+
+if TYPE_CHECKING:
+    from labelspace.training.checkpoints import Checkpoints
 
 MANIFEST = "cache.json"
 MAX_TEST_BYTES = 2**30
 """A larger test set is featurized as it streams past the model, unless that would be slow."""
 
 
-def build(spec: Spec, data: Path, resources: Resources, cache: Path) -> None:
+def build(
+    spec: Spec,
+    data: Path,
+    resources: Resources,
+    cache: Path,
+    checkpoints: "Checkpoints | None" = None,
+) -> None:
     """Fit a featurizer on the training texts, and store it with the features of each split.
 
     Args:
@@ -23,23 +35,52 @@ def build(spec: Spec, data: Path, resources: Resources, cache: Path) -> None:
         resources: Where the encoders, word vectors and stop words are.
         cache: A new folder. It gets `featurizer/`, `train/`, `valid/`, perhaps `test/`, and
             last a manifest with their checksums and the time taken.
+        checkpoints: Where the fitted featurizer and each chunk of features wait until all are
+            done, so that a killed job goes on from there.
     """
-    started = time.monotonic()
+    work = checkpoints.parts("features") if checkpoints else cache / "parts"
+
+    def fit(folder: Path) -> None:
+        texts = [text for _, chunk in stream(data / "train.parquet") for text in chunk]
+        spec.at(folder).fit(texts, resources)
+
+    fit_seconds = make_part(work / "featurizer", fit)
+    link(work / "featurizer" / PART, cache / "featurizer")
     featurizer = spec.at(cache / "featurizer")
-    featurizer.fit(
-        [text for _, texts in stream(data / "train.parquet") for text in texts], resources
-    )
-
-    def store(split: str) -> None:
-        chunks = (featurizer.transform(texts) for _, texts in stream(data / f"{split}.parquet"))
-        Ragged.write(chunks, cache / split)
-
-    store("valid")
-    loaded = time.monotonic()
-    store("train")
-    train, finished = Ragged.open(cache / "train"), time.monotonic()
-    times = {"seconds": finished - started, "seconds_per_text": (finished - loaded) / len(train)}
-    test_bytes = train.values.nbytes / len(train) * row_count(data / "test.parquet")
+    # Valid comes first, so that loading an encoder does not count in the time per text.
+    chunks = {split: _featurize(featurizer, data, split, work) for split in ("valid", "train")}
+    texts = row_count(data / "train.parquet")
+    train_bytes = sum(Ragged.open(folder / PART).values.nbytes for folder in chunks["train"])
+    test_bytes = train_bytes / texts * row_count(data / "test.parquet")
     if spec.always_cache_test or test_bytes <= MAX_TEST_BYTES:
-        store("test")
+        chunks["test"] = _featurize(featurizer, data, "test", work)
+
+    for split, folders in chunks.items():
+        Ragged.write(_consume(folders), cache / split)
+    discard_part(work)
+    train_seconds = sum(chunks["train"].values())
+    seconds = fit_seconds + sum(chunks["valid"].values()) + train_seconds
+    times = {"seconds": seconds, "seconds_per_text": train_seconds / texts}
     write_json(cache / MANIFEST, {"files": checksums(cache), **times})
+
+
+def _featurize(
+    featurizer: Featurizer[Any], data: Path, split: str, work: Path
+) -> dict[Path, float]:
+    """Store a split's features chunk by chunk. Return each chunk's folder, and its seconds."""
+
+    def store(texts: list[str], folder: Path) -> None:
+        Ragged.write([featurizer.transform(texts)], folder)
+
+    seconds = {}
+    for number, (_, texts) in enumerate(stream(data / f"{split}.parquet")):
+        folder = work / f"{split}-{number}"
+        seconds[folder] = make_part(folder, partial(store, texts))
+    return seconds
+
+
+def _consume(folders: Iterable[Path]) -> Iterator[Ragged]:
+    """Yield each chunk and then delete it, so that the disk never holds the features twice."""
+    for folder in folders:
+        yield Ragged.open(folder / PART)
+        discard_part(folder)

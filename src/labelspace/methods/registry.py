@@ -1,5 +1,6 @@
 """Finds methods by scanning `methods/` and the plugins, so adding one touches no other file."""
 
+import ast
 import importlib
 import inspect
 import json
@@ -121,6 +122,24 @@ def _shipped() -> dict[str, str]:
     }
 
 
+@cache
+def _shipped_variants() -> dict[str, str]:
+    """The method of which each variant is one. The source is read, as importing it is slow."""
+    found = {}
+    for name, module in _shipped().items():
+        source = FOLDER.joinpath(*module.split(".")[2:]).with_suffix(".py").read_bytes()
+        for node in ast.walk(ast.parse(source)) if b"variants" in source else ():
+            match node:
+                case ast.Assign([ast.Name("variants")], ast.Dict(keys)):
+                    found |= {ast.literal_eval(key): name for key in keys if key}
+    return found
+
+
+def names() -> list[str]:
+    """The names of the methods, without importing any. A plugin's variants are left out."""
+    return [*_sources(), *_shipped_variants()]
+
+
 def _sources() -> dict[str, str | Plugin]:
     """Each method's module or plugin, by the method's name."""
     sources: dict[str, str | Plugin] = dict(_shipped())
@@ -161,23 +180,16 @@ def methods() -> dict[str, Registered]:
 
 
 def find(name: str) -> Registered | None:
-    """The method of this name, if there is one.
-
-    No other is imported if a module has that name, or if a variant's name extends its module's.
-    """
+    """The method of this name, if there is one. No other shipped method is imported."""
     sources = _sources()
-    for base in sorted(sources, key=len, reverse=True):
-        if f"{name}-".startswith(f"{base}-") and name in (
-            found := _defined_in(base, sources[base])
-        ):
-            return found[name]
-    return methods().get(name)
+    if base := (name if name in sources else _shipped_variants().get(name)):
+        return _defined_in(base, sources[base])[name]
+    of_plugins = (_defined_in(plugin.name, plugin) for plugin in plugins())
+    return next((each[name] for each in of_plugins if name in each), None)
 
 
 def method(name: str) -> Registered:
     """Like `find`, but raise an `InputError` if there is no such method."""
     if found := find(name):
         return found
-    raise InputError(
-        f"There is no method {name!r}. The methods are {', '.join(sorted(methods()))}."
-    )
+    raise InputError(f"There is no method {name!r}. The methods are {', '.join(sorted(names()))}.")

@@ -149,6 +149,8 @@ def fit(
     cache, scratch = cache or FitCache(), TemporaryFolder()
     store = cache.store or FeatureStore(scratch.path)
     check_accepts(name, train.taxonomy.kind)
+    if train.weights is not None:
+        check_takes_weights(name, settings)
     if settings.decoding == "auto" and not train.labels.sum(1).all():
         settings = settings.model_copy(update={"decoding": "closed"})
     held_out, is_held_out = held_out_texts(train, valid), valid is not train
@@ -219,7 +221,8 @@ def featurize(
         else:
             features = store.fit_transform(spec, target, train.texts, sample.texts)
         train_inputs[spec.kind], valid_inputs[spec.kind] = features
-    return Examples(train_inputs, train.labels), Examples(valid_inputs, sample.labels)
+    weights = None if train.weights is None else train.weights / train.weights.mean()
+    return Examples(train_inputs, train.labels, weights), Examples(valid_inputs, sample.labels)
 
 
 def train_model(

@@ -2,9 +2,10 @@
 
 import csv
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +18,13 @@ from labelspace.data.ragged import Ragged
 from labelspace.evaluation import predictions
 from labelspace.evaluation.metrics import Counts, score
 from labelspace.features.base import Spec
-from labelspace.files import read_json, remove
+from labelspace.files import digest, read_json, remove
 from labelspace.methods.base.interface import BaseSettings
 from labelspace.model import costs, fitting, storage
 from labelspace.model.inputs import FeatureStore
 from labelspace.model.predictor import MEMBERS, Predictor, stacked
 from labelspace.training.checkpoints import Checkpoints
+from labelspace.training.parts import PART, make_part
 from labelspace.training.stage import Record
 
 MAX_SCORES_KEPT = 20_000_000
@@ -58,10 +60,14 @@ class Run:
         return self.keep_scores or cells <= MAX_SCORES_KEPT
 
 
-def score_split(
+def _scorers(
     run: Run, predictor: Predictor, split: str
-) -> Iterator[tuple[list[str], np.ndarray]]:
-    """Yield a split's ids and scores in chunks, computing only the inputs that are not on disk."""
+) -> Iterator[tuple[list[str], Callable[[], np.ndarray]]]:
+    """Yield a split's ids in chunks, each with a function that scores it from what is on disk."""
+
+    def scores_of(texts: list[str], ready: dict[Spec | str, Ragged]) -> np.ndarray:
+        return predictor.model.predict(predictor.featurize(texts, ready))
+
     size = chunk_size(len(predictor.taxonomy))
     folders = {spec: cache / split for spec, cache in run.caches.items()}
     cached = {spec: Ragged.open(folder) for spec, folder in folders.items() if folder.exists()}
@@ -76,7 +82,7 @@ def score_split(
         }
         if member_scores:
             ready[MEMBERS] = stacked([next(scores) for scores in member_scores])
-        yield ids, predictor.model.predict(predictor.featurize(texts, ready))
+        yield ids, partial(scores_of, texts, ready)
         start += len(ids)
 
 
@@ -91,24 +97,40 @@ def _score_valid(
             yield valid.ids[start : start + size], held_out_scores[start : start + size]
         return
     start = 0
-    for ids, scores in score_split(run, result.predictor, "valid"):
+    for ids, scorer in _scorers(run, result.predictor, "valid"):
+        scores = scorer()
         in_chunk = (start <= rows) & (rows < start + len(ids))
         scores[rows[in_chunk] - start] = held_out_scores[in_chunk]
         yield ids, scores
         start += len(ids)
 
 
-def answers_for_test(run: Run, predictor: Predictor) -> Iterator[predictions.Answers]:
-    """Yield the predictions for the test split, in chunks."""
-    decision, store = predictor.decision, run.stores_scores("test")
-    for ids, scores in score_split(run, predictor, "test"):
+def answers_for_test(
+    run: Run, predictor: Predictor, checkpoints: Checkpoints | None = None
+) -> Generator[predictions.Answers, None, float]:
+    """Yield the predictions for the test split in chunks, and return the seconds that they took.
+
+    With `checkpoints`, whose key must identify the weights, each chunk is kept there. A job that
+    is run again then scores only the others.
+    """
+    decision, store, seconds = predictor.decision, run.stores_scores("test"), 0.0
+    scratch = storage.TemporaryFolder()
+    work = checkpoints.parts("test", decision.fitted, store) if checkpoints else scratch.path
+
+    def write(ids: list[str], scorer: Callable[[], np.ndarray], path: Path) -> None:
+        scores = scorer()
         labels = predictor.taxonomy.decode(decision.labels(scores))
         probabilities = decision.probabilities(scores) if store else None
-        yield predictions.Answers(ids, "test", labels, probabilities)
+        predictions.write([predictions.Answers(ids, "test", labels, probabilities)], path)
+
+    for number, (ids, scorer) in enumerate(_scorers(run, predictor, "test")):
+        seconds += make_part(work / str(number), partial(write, ids, scorer))
+        yield from predictions.read(work / str(number) / PART, "test")
+    return seconds
 
 
 def _write_predictions(
-    run: Run, result: fitting.FitResult, valid: Corpus, path: Path
+    run: Run, result: fitting.FitResult, valid: Corpus, path: Path, checkpoints: Checkpoints | None
 ) -> tuple[sparse.csr_array, float]:
     """Write the predictions. Return the labels predicted for valid, and the seconds for test."""
     decision, valid_labels, test_seconds = result.predictor.decision, [], 0.0
@@ -121,9 +143,7 @@ def _write_predictions(
             names = valid.taxonomy.decode(valid_labels[-1])
             probabilities = decision.probabilities(scores) if store else None
             yield predictions.Answers(ids, "valid", names, probabilities)
-        started = time.monotonic()
-        yield from answers_for_test(run, result.predictor)
-        test_seconds = time.monotonic() - started
+        test_seconds = yield from answers_for_test(run, result.predictor, checkpoints)
 
     predictions.write(answers(), path)
     return sparse.vstack(valid_labels, format="csr"), test_seconds
@@ -178,7 +198,7 @@ def train_run(run: Run, folder: Path, checkpoints: Checkpoints | None = None) ->
     Args:
         run: What to train.
         folder: The run's folder.
-        checkpoints: Where training saves its progress, and resumes from.
+        checkpoints: Where training and scoring save their progress, and resume from.
 
     Returns:
         The entries of `run.json` that only training knows.
@@ -210,7 +230,11 @@ def train_run(run: Run, folder: Path, checkpoints: Checkpoints | None = None) ->
     (folder / "artifacts").mkdir(exist_ok=True)
     for name, array in artifacts.items():
         np.save(folder / "artifacts" / f"{name}.npy", array)
-    labels, test_seconds = _write_predictions(run, result, valid, folder / "predictions.parquet")
+    if checkpoints:  # On a GPU, training that had to start over ends with other weights.
+        losses = [record.get("loss") for record in result.history]
+        checkpoints = replace(checkpoints, key=digest([checkpoints.key, losses]))
+    file = folder / "predictions.parquet"
+    labels, test_seconds = _write_predictions(run, result, valid, file, checkpoints)
     write_history(result.history, folder)
     featurizers = predictor.model.task.featurizers.values()
     revisions = {k: v for each in featurizers for k, v in each.encoder_revisions.items()}

@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 import torch
 
-from labelspace.methods import registry
+from labelspace.methods import plugins, registry
 from labelspace.testing import METHODS_VARIABLE, toy
+from labelspace.testing.steps import take_step
 from labelspace.training.checkpoints import Checkpoints
 from labelspace.training.trainer import Trainer
 
@@ -62,7 +63,8 @@ def test_saved_models_give_the_same_scores_in_a_new_process(models, tmp_path):
         "for folder in list(pathlib.Path(sys.argv[1]).iterdir()):\n"
         "    numpy.save(f'{folder}.npy', labelspace.load(folder).predict_proba(sys.argv[2:]))"
     )
-    subprocess.run([sys.executable, "-c", program, tmp_path, *texts], check=True)
+    environment = os.environ | {plugins.FILES_VARIABLE: os.pathsep.join(map(str, plugins.files()))}
+    subprocess.run([sys.executable, "-c", program, tmp_path, *texts], check=True, env=environment)
     for name in NAMES:
         expected = models(name).predict_proba(texts)
         np.testing.assert_allclose(
@@ -91,6 +93,13 @@ def test_every_trainable_parameter_gets_a_gradient(encoder, name, monkeypatch):
     model = toy.fitted(name, encoder, epochs=1)._predictor.model
     assert moved
     assert [n for n, p in model.named_parameters() if p.requires_grad and p not in moved] == []
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_takes_a_step_on_made_up_texts(encoder, name):
+    settings = registry.method(name).settings(toy.small(name))
+    step = take_step(name, settings, encoder, words=8, labels=9)
+    assert (min(step) > 0) == (name in TRAINED)
 
 
 class Killed(Exception):

@@ -119,9 +119,8 @@ def make_encoder(folder: Path, with_head: bool = False) -> Path:
 
 def small(name: str, **changes: Any) -> dict[str, Any]:
     """Settings at which a method learns the toy corpus in a moment."""
-    fields = registry.method(name).model.Settings.model_fields
     return (
-        {key: value for key, value in SMALL.items() if key in fields}
+        {key: value for key, value in SMALL.items() if registry.method(name).takes(key)}
         | PER_METHOD.get(name, {})
         | changes
     )

@@ -131,6 +131,8 @@ def weighted_rows(weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     >>> weighted_rows(np.array([2.0, 0.0, 1.0, 1.0]), np.random.default_rng(0)).tolist()
     [0, 0, 2, 3]
     """
+    if (weights == weights[0]).all():
+        return np.arange(len(weights))
     ends = np.cumsum(weights)
     points = (np.arange(len(weights)) + rng.random()) * ends[-1] / len(weights)
     return np.searchsorted(ends[:-1], points, side="right")

@@ -42,6 +42,10 @@ class Checkpoints:
     def _path(self, stage: str) -> Path:
         return self.folder / f"{digest(stage)}.safetensors"
 
+    def parts(self, *identity: Any) -> Path:
+        """A folder for `parts.make_part`, of its own for this key and these JSON values."""
+        return self.folder / f"parts-{digest([self.key, *identity])}"
+
     def save(self, stage: str, groups: Groups, history: Any) -> None:
         """Replace a stage's checkpoint with these named groups of tensors and a JSON history."""
         tensors = {

@@ -43,7 +43,11 @@ def _restore(module: nn.Module, state: Mapping[str, Tensor]) -> None:
 
 def _describe(record: Record) -> str:
     """A record's figures, for the log."""
-    shown = {name: value for name, value in record.items() if name not in ("stage", "epoch")}
+    shown = {
+        name.replace(VALID, "validation ").replace("_", " "): value
+        for name, value in record.items()
+        if name not in ("stage", "epoch")
+    }
     return ", ".join(
         f"{k} {v:.4g}" if isinstance(v, float) else f"{k} {v}" for k, v in shown.items()
     )
@@ -86,13 +90,18 @@ class Trainer:
         )
 
     def on_valid(
-        self, stage: str, measure: Callable[[], Mapping[str, float]], **shown: float | str
+        self,
+        stage: str,
+        measure: Callable[[], Mapping[str, float]],
+        describe: Callable[[Mapping[str, float]], str] | None = None,
+        **shown: float | str,
     ) -> dict[str, float]:
         """Measure or fit something on the validation texts, and add it to the history.
 
         Args:
             stage: Names the step in the history. Calls with the same name are numbered.
             measure: Computes figures by name. It is not called if the earlier history has them.
+            describe: Puts the figures into a line for the log, in place of a plain list.
             **shown: More columns for the history, such as the hyper-parameters that were tried.
 
         Returns:
@@ -107,7 +116,8 @@ class Trainer:
         seconds = time.monotonic() - started
         self.history.append({"stage": stage, "epoch": number + 1, "seconds": seconds, **record})
         if self.verbose and not earlier_history:
-            log.info("%s %d: %s", stage, number + 1, _describe(record))
+            plain = f"{stage} {number + 1}: {_describe(record)}"
+            log.info("%s", describe(figures) if describe else plain)
         return figures
 
     def _earlier_history_of(self, stage: Stage) -> list[Record]:

@@ -47,13 +47,13 @@ class NeuralMethod(Method[SettingsT]):
         return training_seconds(settings, tokens, cls.effort + output_layer)
 
     @classmethod
-    def epoch_seconds(cls, settings: SettingsT, tokens: float, labels: int) -> float:
-        """What `seconds` assumes for a single epoch."""
+    def step_seconds(cls, settings: SettingsT, tokens: float, labels: int) -> float:
+        """What `seconds` assumes for one training step, on a batch of this many tokens."""
         return cls.seconds(settings.model_copy(update={"epochs": 1}), tokens, labels)
 
     @classmethod
     def scoring_seconds(cls, settings: SettingsT, tokens: float, labels: int) -> float:
-        return SCORING_SHARE * cls.epoch_seconds(settings, tokens, labels)
+        return SCORING_SHARE * cls.step_seconds(settings, tokens, labels)
 
     def loss(self, batch: Batch) -> Loss:
         """The loss of a training batch: a scalar, or named scalar terms that are added up."""

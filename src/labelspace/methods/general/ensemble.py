@@ -1,5 +1,7 @@
 """A blend of the finished runs of other entries."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import torch
 from pydantic import Field
@@ -117,7 +119,11 @@ class Ensemble(Method[EnsembleSettings]):
             weights = self.fit_weights(self.member_logits(valid), valid.labels)
             return dict(zip(names, weights.tolist(), strict=True))
 
-        weights = trainer.on_valid("blend", fitted)
+        def describe(weights: Mapping[str, float]) -> str:
+            pairs = zip(self.settings.members, weights.values(), strict=True)
+            return "Blend weights: " + ", ".join(f"{name} {weight:.2f}" for name, weight in pairs)
+
+        weights = trainer.on_valid("blend", fitted, describe)
         self.weights.copy_(torch.tensor([weights[name] for name in names], dtype=torch.float64))
 
     def predict(self, examples: Examples) -> np.ndarray:

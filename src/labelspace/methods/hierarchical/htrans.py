@@ -69,6 +69,14 @@ class HTrans(WordMethod[HTransSettings]):
         networks = labels / 5 if settings.top_down else labels
         return networks * training_seconds(settings, tokens, cls.effort)
 
+    @classmethod
+    def step_seconds(cls, settings: HTransSettings, tokens: float, labels: int) -> float:
+        return 1e-6 * cls.effort * tokens
+
+    @classmethod
+    def scoring_seconds(cls, settings: HTransSettings, tokens: float, labels: int) -> float:
+        return labels * super().scoring_seconds(settings, tokens, labels)
+
     def __init__(self, settings: HTransSettings, task: Task) -> None:
         super().__init__(settings, task)
         # The list keeps the network out of `state_dict()`, since its weights are in the files.

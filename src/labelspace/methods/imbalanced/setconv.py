@@ -20,6 +20,7 @@ from labelspace.training.stage import Schedule
 from labelspace.training.trainer import Trainer
 
 TEXTS_FOR_REPRESENTATIVES = 1000
+EPISODE_MICROSECONDS = 5000
 
 
 class SetNetwork(nn.Module):
@@ -111,8 +112,12 @@ class SetConv(NeuralMethod[SetConvSettings]):
 
     @classmethod
     def seconds(cls, settings: SetConvSettings, tokens: float, labels: int) -> float:
-        networks, episode_microseconds = 1 if labels == 2 else labels, 5000
-        return networks * training_seconds(settings, settings.episodes, episode_microseconds)
+        networks = 1 if labels == 2 else labels
+        return networks * training_seconds(settings, settings.episodes, EPISODE_MICROSECONDS)
+
+    @classmethod
+    def step_seconds(cls, settings: SetConvSettings, tokens: float, labels: int) -> float:
+        return 1e-6 * EPISODE_MICROSECONDS
 
     @classmethod
     def scoring_seconds(cls, settings: SetConvSettings, tokens: float, labels: int) -> float:
