@@ -12,11 +12,7 @@ include: "workflow/rules/refit.smk"
 include: "workflow/rules/baselines.smk"
 include: "workflow/rules/report.smk"
 include: "workflow/rules/targets.smk"
-
-
-for own_rules in OWN_RULES:
-
-    include: own_rules
+include: "workflow/rules/own.smk"
 
 
 report: "workflow/report.rst"

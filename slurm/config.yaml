@@ -11,6 +11,6 @@ retries: 2
 latency-wait: 60
 slurm-requeue: true
 slurm-init-seconds-before-status-checks: 10
-# Only squeue shows Snakemake that a job was cancelled. It is polled up to 180 seconds apart, so a
-# cluster that forgets finished jobs sooner is followed with sacct.
+# squeue needs no accounting. It is polled up to 180 seconds apart, so a cluster that forgets
+# finished jobs sooner is followed with sacct.
 slurm-status-command: ?"sacct" if job_age and int(job_age[0]) < 200 else "squeue"

@@ -9,9 +9,9 @@ import tempfile
 from graphlib import TopologicalSorter
 from pathlib import Path
 
-from labelspace.commands.run import snakemake
 from labelspace.commands.script import run
 from labelspace.files import write_text
+from labelspace.scheduling.runner import snakemake_command
 
 STUDY = "paper"
 MERMAID_BLOCK = re.compile(r"(?<=```mermaid\n).*?(?=```)", re.DOTALL)
@@ -20,7 +20,7 @@ MERMAID_BLOCK = re.compile(r"(?<=```mermaid\n).*?(?=```)", re.DOTALL)
 def prerequisites(study: str) -> dict[str, set[str]]:
     """Ask Snakemake which rules each rule reads from, when the study runs in an empty folder."""
     with tempfile.TemporaryDirectory() as folder:
-        command = snakemake(study, ["--rulegraph", "mermaid-js"])
+        command = snakemake_command([study, "--rulegraph", "mermaid-js"])
         printed = subprocess.check_output(command, cwd=folder, text=True)
     names = dict(re.findall(r"(id\d+)\[(.+?)\]", printed))
     graph: dict[str, set[str]] = {name: set() for name in names.values()}

@@ -2,6 +2,7 @@
 keep-going: true
 rerun-incomplete: true
 scheduler: greedy
+show-failed-logs: true
 # Touching a data file up to this size reruns nothing, because its checksum is compared.
 max-checksum-file-size: 100MB
 resources:

@@ -3,10 +3,10 @@ import os
 import pytest
 
 PARTITIONS = """\
-short*|4:00:00|(null)
-gpu|2-00:00:00|gpu:a100-80gb:4(S:0-1,3),gpu:v100:2
-gpu|2-00:00:00|gpu:t4:1,shard:t4:8
-old|infinite|gpu:4
+short*|(null)
+gpu|gpu:a100-80gb:4(S:0-1,3),gpu:v100:2
+gpu|gpu:t4:1,shard:t4:8
+old|gpu:4
 """
 
 
@@ -17,10 +17,12 @@ def fake_slurm(tmp_path, monkeypatch):
     folder.mkdir()
     monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
 
-    def install(partitions=PARTITIONS, job_age=300):
-        outputs = {"sinfo": partitions, "scontrol": f"MinJobAge   = {job_age} sec", "sbatch": ""}
-        for name, output in outputs.items():
-            (folder / name).write_text(f"#!/bin/sh\nprintf '%s' '{output}'\n")
+    def install(partitions=PARTITIONS, job_age=300, **scripts):
+        outputs = dict.fromkeys(["sbatch", "squeue", "sacct", "sacctmgr", "srun"], "")
+        outputs |= {"sinfo": partitions, "scontrol": f"MinJobAge   = {job_age} sec"}
+        printing = {name: f"printf '%s' '{output}'" for name, output in outputs.items()}
+        for name, script in (printing | scripts).items():
+            (folder / name).write_text(f"#!/bin/sh\n{script}\n")
             (folder / name).chmod(0o755)
 
     install()

@@ -59,6 +59,13 @@ def imitate(monkeypatch):
     devices.best_device.cache_clear()
 
 
+def test_a_gpu_uses_no_kernel_that_has_to_be_compiled_on_the_spot(imitate, monkeypatch):
+    disabled = []
+    monkeypatch.setattr(torch.backends.python_native, "disable_dispatch_keys", disabled.append)
+    imitate("gpu")
+    assert devices.best_device().type == "cuda" and disabled == ["CUDA"]
+
+
 @pytest.mark.parametrize(("machine", "message"), FAULTS.values(), ids=FAULTS)
 def test_a_job_that_cannot_use_its_gpu_stops_and_names_the_cause(imitate, machine, message):
     imitate("gpu", **machine)

@@ -8,13 +8,14 @@ from snakemake_executor_plugin_slurm.validation import validate_slurm_extra
 
 from labelspace.datasets.schema import Size
 from labelspace.errors import InputError
-from labelspace.scheduling import machine, sizing
+from labelspace.scheduling import machine, sizing, timings
 from labelspace.scheduling.cluster import Cluster
 from labelspace.scheduling.launch import Launch, read_launch
 from labelspace.scheduling.machine import Machine
 from labelspace.scheduling.sizing import Needs
 from labelspace.settings import PIPELINE, read_yaml
 from labelspace.study.configuration import load_config
+from labelspace.study.layout import Layout
 from labelspace.study.planning import Plan
 from project import write_yaml
 
@@ -105,9 +106,8 @@ def test_a_gpu_request_that_slurm_cannot_take_is_refused(settings):
         load_config({"cluster": settings})
 
 
-@pytest.mark.parametrize("key", ["max_minutes", "most_minutes"])
-def test_the_time_limit_caps_every_attempt(tmp_path, key):
-    write_yaml(tmp_path / "config/config.yaml", {"cluster": {key: 90}})
+def test_the_time_limit_caps_every_attempt(tmp_path):
+    write_yaml(tmp_path / "config/config.yaml", {"cluster": {"max_minutes": 90}})
     cluster = Machine(load_config({}).cluster, Launch("slurm"))
     assert cluster.resources(NETWORK, 4, attempt=1)["runtime"] == 90
     assert [cluster.resources(COUNTING, 1, n)["runtime"] for n in (1, 2, 4)] == [22, 44, 90]
@@ -138,5 +138,33 @@ def test_estimates_grow_with_the_labels_and_the_seeds():
         return many.core_seconds - few.core_seconds
 
     assert seconds_for_more_texts(10_000) > 2 * seconds_for_more_texts(10)
-    repeated = Plan("demo", load_config({"studies": {"demo": {"seeds": 5}}}))
-    assert sizing.disk_bytes(repeated) > 2 * sizing.disk_bytes(plan)
+    once, repeated = (
+        Layout("demo", load_config({"studies": {"demo": {"seeds": n}}})) for n in (1, 5)
+    )
+    assert repeated.disk_bytes() > 2 * once.disk_bytes()
+
+
+def test_scoring_many_texts_is_sized_by_the_model():
+    plan, cluster = Plan("paper", load_config({})), Machine(Cluster(), Launch("slurm"))
+    size = plan.study.datasets["rcv1"].size
+
+    def scoring_seconds(name):
+        sizes = (size, size.model_copy(update={"test": 1}))
+        needs = (sizing.for_training(plan.runs["rcv1", name], each) for each in sizes)
+        many, one = (cluster.resources(each, 4, 1)["estimated_seconds"] for each in needs)
+        return many - one
+
+    assert 70 < scoring_seconds("cnn") < scoring_seconds("sgm")
+
+
+def test_measured_speeds_size_the_jobs_of_the_nodes_on_which_they_were_measured():
+    def seconds(step, partition="fast"):
+        cluster = Machine(Cluster(partition=partition), Launch("slurm"))
+        needs = NETWORK._replace(step=step, serial_seconds=100)
+        return cluster.resources(needs, 4, attempt=1)["estimated_seconds"]
+
+    guess, nodes = seconds("cnn"), Machine(Cluster(partition="fast"), Launch("slurm")).nodes
+    timings.save_speeds(nodes, {"cnn": 9999, "rnn": 1})
+    timings.save_speeds(nodes, {"rnn": 10, "rcnn": 100})
+    assert [seconds(step) for step in ("cnn", "rnn", "untimed")] == [200, 100_090, 10_099]
+    assert seconds("cnn", partition="other") == guess == 25_098

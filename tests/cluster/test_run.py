@@ -12,6 +12,8 @@ import pytest
 
 import project
 from labelspace.commands import run
+from labelspace.scheduling import processes
+from labelspace.study.configuration import REQUEST_VARIABLE, Request
 
 # Like Snakemake, this cleans up only on SIGINT, and then waits for a job that it does not signal.
 WORKFLOW = """
@@ -26,20 +28,27 @@ except KeyboardInterrupt:
 """
 CALLER = """
 import sys
-from labelspace.commands.run import running
+from labelspace.scheduling.processes import running
 with running([sys.executable, "-c", sys.argv[1]]):
     print("started", flush=True)
 """
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT])
-def test_a_signal_stops_the_workflow_and_its_jobs(tmp_path, number):
+@pytest.mark.parametrize(
+    ("number", "error"),
+    [
+        (signal.SIGTERM, SystemExit(143)),
+        (signal.SIGHUP, SystemExit(129)),
+        (signal.SIGINT, KeyboardInterrupt()),
+    ],
+)
+def test_a_signal_stops_the_workflow_and_its_jobs(tmp_path, number, error):
     previous = signal.signal(number, signal.SIG_DFL)  # The tests may run under nohup.
     try:
         command = [sys.executable, "-c", WORKFLOW]
         with (
-            pytest.raises(SystemExit, match=str(128 + number)),
-            run.running(command, cwd=tmp_path, stdout=subprocess.PIPE) as process,
+            pytest.raises(type(error), check=lambda raised: raised.args == error.args),
+            processes.running(command, cwd=tmp_path, stdout=subprocess.PIPE) as process,
         ):
             job = int(process.stdout.readline())
             os.kill(os.getpid(), number)
@@ -52,9 +61,12 @@ def test_a_signal_stops_the_workflow_and_its_jobs(tmp_path, number):
 
 
 def test_a_later_signal_kills_a_workflow_that_does_not_stop(monkeypatch):
-    monkeypatch.setattr(run, "REPEAT_SECONDS", -1)
+    monkeypatch.setattr(processes, "REPEAT_SECONDS", -1)
     stubborn = ["sh", "-c", "trap '' INT; echo ready; sleep 300"]
-    with pytest.raises(SystemExit), run.running(stubborn, stdout=subprocess.PIPE) as process:
+    with (
+        pytest.raises(KeyboardInterrupt),
+        processes.running(stubborn, stdout=subprocess.PIPE) as process,
+    ):
         process.stdout.readline()
         os.kill(os.getpid(), signal.SIGINT)
         os.kill(os.getpid(), signal.SIGINT)
@@ -71,15 +83,30 @@ def test_the_workflow_stops_when_its_caller_is_killed(tmp_path):
 
 def test_the_working_folder_cannot_hide_a_module(tmp_path):
     (tmp_path / "tokenize.py").write_text("raise SystemExit(3)")
-    with run.running([sys.executable, "-m", "tokenize", os.devnull], cwd=tmp_path) as process:
+    with processes.running([sys.executable, "-m", "tokenize", os.devnull], cwd=tmp_path) as process:
         pass
     assert process.returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "whole_study"),
+    [
+        ("", True),
+        ("--cores 2 --profile=slurm -R train embed -F", True),
+        ("--cores 2 results/a.csv", False),
+        ("--profile slurm demo-record", False),
+        ("-Fn", False),
+    ],
+)
+def test_a_target_is_seen_wherever_it_stands(arguments, whole_study):
+    assert run._only_runs_the_study(arguments.split()) == whole_study
 
 
 def test_a_study_file_may_be_named_like_a_target(tmp_path, monkeypatch):
     @contextmanager
     def succeeding(command, env):
-        assert command[3] == "track-record"
+        assert Request.model_validate_json(env[REQUEST_VARIABLE]).study == "track-record"
+        assert "track-record" not in command
         yield SimpleNamespace(returncode=0)
 
     monkeypatch.setattr(run, "running", succeeding)
@@ -97,7 +124,8 @@ def test_a_study_file_may_end_in_capitals_and_a_lock_has_a_cure(
 
     @contextmanager
     def failing(command, env):
-        started.append((command[3], env["LABELSPACE_STUDY"]))
+        request = Request.model_validate_json(env[REQUEST_VARIABLE])
+        started.append((request.study, str(request.file)))
         yield SimpleNamespace(returncode=1)
 
     monkeypatch.setattr(run, "running", failing)

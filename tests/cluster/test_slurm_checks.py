@@ -44,18 +44,9 @@ def test_a_request_that_can_be_met_passes(settings, launch, needs_gpu):
 
 
 def test_a_cluster_without_gpus_is_told_to_use_cpus(fake_slurm):
-    fake_slurm(partitions="all*|30:00|(null)\n")
+    fake_slurm(partitions="all*|(null)\n")
     with pytest.raises(InputError, match=r"`cluster.gpus: false`.*no partition has any"):
         slurm.check_partitions(Cluster(), SLURM, needs_gpu=True)
-
-
-def test_time_limits_are_read_and_checked():
-    limits = {name: each.max_minutes for name, each in slurm.read_partitions().items()}
-    assert limits == {"short": 240, "gpu": 2880, "old": None}
-    cluster = Cluster(partition="old", cpu_partition="short")
-    slurm.check_time_limit(cluster, SLURM, gpu=True, minutes=241)
-    with pytest.raises(InputError, match="max_minutes: 240"):
-        slurm.check_time_limit(cluster, SLURM, gpu=False, minutes=241)
 
 
 @pytest.mark.parametrize("job_age", [30, slurm.MIN_JOB_AGE - 1, slurm.MIN_JOB_AGE, 300])
@@ -75,7 +66,7 @@ def test_the_profile_uses_squeue_only_if_it_remembers_jobs_long_enough(fake_slur
             slurm.check_job_tracking(Cluster(accounting=False), launch)
 
 
-def test_another_profile_is_told_to_use_squeue():
-    assert "--slurm-status-command squeue" in slurm.check_job_tracking(Cluster(), SLURM)
+def test_without_accounting_another_profile_is_told_to_use_squeue():
+    assert slurm.check_job_tracking(Cluster(), SLURM) is None
     with pytest.raises(InputError, match="--slurm-status-command squeue"):
         slurm.check_job_tracking(Cluster(accounting=False), SLURM)

@@ -16,6 +16,7 @@ MODULE = code_blocks("docs/baselines.md", "python")[0]
 @pytest.fixture(autouse=True)
 def forget_plugins(monkeypatch):
     monkeypatch.setenv(plugins.FILES_VARIABLE, "")
+    monkeypatch.setattr(plugins, "_registered", [])
     yield
     registry._defined_in.cache_clear()
     plugins._installed.cache_clear()
@@ -77,7 +78,7 @@ def test_the_fingerprint_covers_a_plugins_own_package(package):
 def test_a_faulty_plugin_is_named(tmp_path, name, text, message):
     if text is not None:
         (tmp_path / name).write_text(text)
-    plugins.add_files([tmp_path / name])
+    plugins.register([tmp_path / name])
     with pytest.raises(InputError, match=message) as caught:
         registry.methods()
     assert name in str(caught.value)

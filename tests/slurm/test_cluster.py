@@ -14,12 +14,12 @@ import pytest
 import project
 import toy
 import upstream
-from labelspace.commands.run import running
 from labelspace.errors import InputError
 from labelspace.files import read_json
 from labelspace.scheduling import slurm
 from labelspace.scheduling.cluster import Cluster
 from labelspace.scheduling.launch import Launch
+from labelspace.scheduling.processes import running
 from labelspace.settings import PIPELINE, read_yaml
 from project import call, write_yaml
 
@@ -189,8 +189,8 @@ def test_the_model_and_the_time_limit_are_checked_against_sinfo():
     cluster, launch = Cluster(partition="accelerated", gpu_model="a100"), Launch("slurm")
     with pytest.raises(InputError, match="no GPUs of the model 'a100'"):
         slurm.check_partitions(cluster, launch, needs_gpu=True)
-    with pytest.raises(InputError, match="max_minutes: 2880"):
-        slurm.check_time_limit(cluster, launch, gpu=True, minutes=2881)
+    assert slurm.time_limit(Cluster(partition="accelerated", max_minutes=9999), gpu=True) == 2880
+    assert slurm.time_limit(Cluster(qos="brief"), gpu=False) == 1
 
 
 def test_a_job_that_cannot_use_its_gpu_stops(tmp_path):

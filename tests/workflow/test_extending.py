@@ -1,5 +1,9 @@
 """Runs the code on the docs' pages about baselines and studies."""
 
+import os
+import sys
+from pathlib import Path
+
 import pandas as pd
 import pytest
 import yaml
@@ -7,18 +11,15 @@ import yaml
 import project
 from labelspace import InputError, load
 from labelspace.files import read_json
-from labelspace.settings import read_yaml
 from project import call, code_blocks
 
 
 def test_a_plugin_and_a_rule_join_the_tables_claims_and_sweeps(tmp_path, encoder):
-    folder, page = project.checkout(tmp_path), "docs/baselines.md"
+    folder, page = tmp_path, "docs/baselines.md"
     module, script = code_blocks(page, "python")
     (folder / "max_pool.py").write_text(module)
-    with (folder / "config/config.yaml").open("w") as file:
-        yaml.safe_dump(
-            read_yaml(project.ROOT / "config/config.yaml") | {"plugins": ["max_pool.py"]}, file
-        )
+    project.write_yaml(folder / "config/config.yaml", {"plugins": ["max_pool.py"]})
+    (folder / "workflow/baselines").mkdir(parents=True)
     (folder / "workflow/baselines/commonest.smk").write_text(*code_blocks(page, "snakemake"))
     (folder / "workflow/baselines/commonest.py").write_text(script)
     sweep = {"dataset": "toy", "over": "train_size", "values": [20, 60], "methods": ["commonest"]}
@@ -38,7 +39,8 @@ def test_a_plugin_and_a_rule_join_the_tables_claims_and_sweeps(tmp_path, encoder
         claims=[{"entry": "max-pool", "beats": "commonest"}],
         sweeps={"size": sweep},
     )
-    call(folder, "snakemake", "--cores", "2", "tiny")
+    command = [Path(sys.executable).with_name("labelspace"), "run", "tiny"]
+    call(folder, *command, PATH=os.defpath)  # The environment is not activated.
     results = folder / "results/tiny"
     rows = {
         row["method"]: row
@@ -60,9 +62,10 @@ def test_a_plugin_and_a_rule_join_the_tables_claims_and_sweeps(tmp_path, encoder
     with pytest.raises(InputError, match=r"needs the method 'max-pool'.* file 'max_pool.py'"):
         load(run)
     project.tiny_study(folder, encoder, ["comonest"])
-    assert "'comonest', which no module and no rule makes" in call(
-        folder, "snakemake", "-n", "tiny", ok=False
-    )
+    assert "'comonest', which no module and no rule makes" in call(folder, *command, ok=False)
+    rule = folder / "workflow/baselines/commonest.smk"
+    rule.write_text(rule.read_text().replace("labelspace.yaml", "mine.yaml"))
+    assert "names the conda environment ../../envs/mine.yaml" in call(folder, *command, ok=False)
 
 
 def test_a_new_study_with_a_grid_and_an_ensemble(tmp_path, encoder):

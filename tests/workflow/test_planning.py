@@ -52,12 +52,7 @@ def test_the_shipped_studies_run_every_method():
 def test_jobs_are_sized_to_the_method_and_the_data_and_grow():
     paper = Layout("paper", load_config({}))
     small, large = paper.training_needs("emotion", "ce"), paper.training_needs("rcv1", "htrans")
-    assert (
-        small.minutes(4, True, 1)
-        < large.minutes(4, True, 1)
-        < large.minutes(4, True, 2)
-        < large.minutes(4, False, 2)
-    )
+    assert small.minutes(40, 1) < large.minutes(40, 1) < large.minutes(40, 2) < large.minutes(4, 2)
     assert small.megabytes < large.megabytes
     assert not paper.training_needs("wos", "tfidf-linear").uses_gpu
 
@@ -80,16 +75,21 @@ def test_a_dry_run_needs_no_slurm_and_a_real_one_says_to_drop_it(tmp_path):
     output = call(folder, *command, "-n", PATH=str(tools))
     assert len(project.planned(output)) > 150
     assert set(re.findall(r"rule (\w+):(?:\n .*)+gpu=1", output)) == {"embed", "train"}
+    cost = re.search(r"([\d,]+) GPU-hours, ([\d,]+) CPU-hours and ([\d,.]+) GB", output[-800:])
+    assert all(float(each.replace(",", "")) > 10 for each in cost.groups())
+    assert "RCV1 will be read from the free token files" in output[-800:]
     assert "Drop `--profile slurm`" in call(folder, *command, ok=False, PATH=str(tools))
     assert not (folder / "results").exists()
 
 
 def test_one_table_of_a_part_of_paper_plans_and_prices_only_its_runs(tmp_path):
     only = ["--datasets", "wos", "--methods", "hcl-mtc,hiagm-tp,hcl-mtc-printed", "--seeds", "1"]
-    target = ["--", "results/paper/tables/hcl-table4.md", "-n"]
+    target = ["--", "-n", "results/paper/tables/hcl-table4.md"]
     output = call(tmp_path, "labelspace", "run", "paper", *only, *target, CUDA_VISIBLE_DEVICES="")
     assert project.planned(output) == ["hcl-mtc-printed/seed-0", "hcl-mtc/seed-0"]
     assert re.findall(r"Without a GPU, (\d+) of .* hours of one CPU core", output) == ["2"]
+    assert " 0 GPU-hours" in output and "RCV1" not in output
+    assert {path.name for path in tmp_path.iterdir()} <= {".snakemake"}
 
 
 @pytest.mark.parametrize(

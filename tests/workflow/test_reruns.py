@@ -107,6 +107,7 @@ def test_lost_and_damaged_files_heal(folder):
     whole = weights.read_bytes()
     features.unlink()
     weights.write_bytes(whole[:-4] + b"flaw")
+    (folder / f"{FOCAL}.repair-of-a-killed-run").touch()
     call(folder, *RUN)
     assert features.exists() and weights.read_bytes() == whole
     weights.unlink()

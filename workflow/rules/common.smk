@@ -7,9 +7,9 @@ import sys
 from functools import cache
 from pathlib import Path
 
-ROOT = Path(workflow.snakefile).resolve().parents[2]
-if (ROOT / "src" / "labelspace").is_dir():  # A checkout runs its own code.
-    sys.path.insert(0, str(ROOT / "src"))
+PIPELINE = Path(workflow.snakefile).resolve().parents[2]
+if (PIPELINE / "src" / "labelspace").is_dir():  # A checkout runs its own code.
+    sys.path.insert(0, str(PIPELINE / "src"))
 
 import labelspace
 from labelspace import InputError
@@ -19,8 +19,10 @@ collect_garbage_less_often()
 
 from labelspace.files import content_hash, digest
 from labelspace.methods import plugins, registry
+from labelspace.scheduling import sizing
+from labelspace.scheduling.launch import current_launch
 from labelspace.settings import NAME
-from labelspace.study.configuration import load_config
+from labelspace.study.configuration import REQUEST_VARIABLE, Request, load_config
 from labelspace.study.fingerprint import PACKAGE, fingerprint
 from labelspace.study.layout import TRAINING_DATA, Layout, library_entries
 from labelspace.study.entries import FINAL
@@ -32,20 +34,27 @@ def stop(error):
 
 
 try:
-    CONFIG = load_config(config)
+    REQUEST = Request.model_validate_json(os.getenv(REQUEST_VARIABLE, "{}"))
+    CONFIG = REQUEST.applied_to(load_config(config))
     STUDIES = CONFIG.study_paths()
-    plugins.add_files(CONFIG.plugins)
-    METHODS = registry.methods()
+    OWN_RULES = CONFIG.rule_files()
+    plugins.register(CONFIG.plugins)
+    LIBRARY_ENTRIES = library_entries(CONFIG)
 except InputError as error:
     stop(error)
 
-ENVIRONMENT = str(ROOT / "envs" / "labelspace.yaml")
-OWN_RULES = CONFIG.rule_files()
+LAUNCH = current_launch()
+LAYOUTS = {}
+ENVIRONMENT = str(PIPELINE / "envs" / "labelspace.yaml")
 DATA = "results/{study}/data/{dataset}"
 RUN = "results/{study}/runs/{dataset}/{method}/seed-{seed}"
 TRIALS = "results/{study}/trials/{dataset}/{method}"
 OUTLINE = "results/{study}/outline.json"
-REPAIR = ".repair"
+
+# Asking for one of these empty files makes a job run. They are named after this run of Snakemake,
+# so that one which an interrupted run has left behind cannot pass for done.
+REPAIR = f".repair-{LAUNCH.id}"
+FETCHED = f".fetched-{LAUNCH.id}"
 
 
 wildcard_constraints:
@@ -56,12 +65,13 @@ wildcard_constraints:
     point=r"\d+",
 
 
-@cache
 def layout(study):
-    try:
-        return Layout(study, CONFIG)
-    except InputError as error:
-        stop(error)
+    if study not in LAYOUTS:
+        try:
+            LAYOUTS[study] = Layout(study, CONFIG)
+        except InputError as error:
+            stop(error)
+    return LAYOUTS[study]
 
 
 def prefix():
@@ -74,13 +84,22 @@ def source_inputs(study, source):
     resources = CONFIG.resources.absolute() if prefix() else CONFIG.resources
     if files := present_files(source, resources):
         return files
-    download = {"study": study, "source": source_name(source)}
-    Path(rules.download.output[0].format(**download)).unlink(missing_ok=True)  # An earlier one's.
-    return checkpoints.download.get(**download).output
+    return checkpoints.download.get(study=study, source=source_name(source)).output
+
+
+def download_mb(wildcards):
+    source = layout(wildcards.study).sources[wildcards.source]
+    files = source.preferred_layouts(CONFIG.resources)[0]
+    missing = sum(file.size or 0 for file in files if not (CONFIG.resources / file.path).exists())
+    return round((sizing.ENCODER_BYTES if source.encoder else missing) / 1e6)
 
 
 def dataset_of(wildcards):
     return layout(wildcards.study).plan.study.datasets[wildcards.dataset]
+
+
+def texts_mb(wildcards):
+    return round(sizing.text_bytes(dataset_of(wildcards).size) / 1e6)
 
 
 def dataset_settings(wildcards):
@@ -131,7 +150,6 @@ def training_needs(wildcards):
 def feature_caches(wildcards):
     """The feature caches of a trial's grid point, or of all of a run's grid points."""
     check_machine(wildcards.study)
-    warn_of_cost(wildcards.study, [(wildcards.dataset, wildcards.method)])
     points = entry_of(wildcards).features
     if "point" in wildcards.keys():
         points = [points[int(wildcards.point)]]
@@ -181,12 +199,10 @@ def rule_trials(wildcards):
 
 def shown_files(wildcards):
     """The files that a table or a figure is made from."""
-    study = layout(wildcards.study)
     try:
-        warn_of_cost(wildcards.study, study.entries_in(wildcards.name))
+        return layout(wildcards.study).shown_in(wildcards.name)
     except InputError as error:
         stop(error)
-    return study.shown_in(wildcards.name)
 
 
 @cache
@@ -197,7 +213,7 @@ def outline_json(study):
 @cache
 def report_code():
     """A fingerprint of the code, the template and the published scores behind every table."""
-    files = [PACKAGE / "report" / "templates", ROOT / "config" / "published"]
+    files = [PACKAGE / "report" / "templates", PIPELINE / "config" / "published"]
     return digest([fingerprint("labelspace.report.build"), *map(content_hash, files)])
 
 
@@ -206,7 +222,7 @@ def warn_of_unknown_methods(study):
     for name in names - set(re.findall(NAME, CONFIG.rule_text())):
         logger.warning(
             f"Warning: {STUDIES[study]} names the method {name!r}, which no module and no rule "
-            f"makes. The methods are {', '.join(sorted(METHODS))}."
+            f"makes. The methods are {', '.join(sorted(registry.methods()))}."
         )
 
 
@@ -218,10 +234,8 @@ def study_outputs(study):
     asks for its rule's temporary output too, which makes that rule run again.
     """
     check_machine(study)
-    warn_of_cost(study, layout(study).plan.runs)
     warn_of_unknown_methods(study)
     damaged = layout(study).damaged(Path(prefix()))
     for folder in damaged:
         logger.warning(f"Warning: {folder} is damaged, and will be made again.")
-        Path(prefix(), folder + REPAIR).unlink(missing_ok=True)  # Left by an earlier repair.
     return [*layout(study).report_files(), *(folder + REPAIR for folder in damaged)]

@@ -6,7 +6,7 @@
 # a file in the resources folder.
 checkpoint download:
     output:
-        temp(touch("logs/{study}/download/{source}.fetched")),
+        temp(touch("logs/{study}/download/{source}" + FETCHED)),
     log:
         "logs/{study}/download/{source}.log",
     localrule: True
@@ -14,6 +14,7 @@ checkpoint download:
         ENVIRONMENT
     resources:
         login_jobs=2,
+        output_mb=download_mb,
     params:
         script=script("download", CONFIG.resources, f"--mirror={CONFIG.mirror or ''}"),
         source=lambda w: layout(w.study).sources[w.source].model_dump_json(),
@@ -35,6 +36,7 @@ rule parse:
         ENVIRONMENT
     resources:
         login_jobs=2,
+        output_mb=texts_mb,
     params:
         script=script("parse", CONFIG.resources),
         settings=dataset_settings,
@@ -82,6 +84,7 @@ rule split:
         ENVIRONMENT
     resources:
         login_jobs=1,
+        output_mb=texts_mb,
     params:
         script=script("split"),
         settings=dataset_settings,

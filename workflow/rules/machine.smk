@@ -1,12 +1,11 @@
 # Fits the jobs to this machine or cluster: the interpreter, cores, GPUs, time and memory.
 
-from labelspace.files import digest
-from labelspace.scheduling import slurm
-from labelspace.scheduling.launch import current_launch
-from labelspace.scheduling.machine import Machine
-from labelspace.scheduling.sizing import FixedNeeds, job_needs
+import shutil
 
-LAUNCH = current_launch()
+from labelspace.scheduling import slurm, wrappers
+from labelspace.scheduling.costs import CostReporter
+from labelspace.scheduling.machine import Machine
+
 MACHINE = Machine(CONFIG.cluster, LAUNCH)
 
 PYTHON, PACKAGES = [sys.executable], Path(labelspace.__file__).parents[1]
@@ -15,13 +14,18 @@ if LAUNCH.conda:
     # Snakemake takes PYTHONPATH away from such jobs, so the command has to set it.
     PACKAGES = Path(".snakemake", "packages", digest(str(PACKAGES))).resolve()
     PYTHON = [f"PYTHONPATH={PACKAGES}", "python"]
-    if not PACKAGES.exists():
+    if LAUNCH.runs_jobs and not PACKAGES.exists():
         PACKAGES.mkdir(parents=True)
         (PACKAGES / "labelspace").symlink_to(Path(labelspace.__file__).parent)
 os.environ.update(
     PYTHONPATH=os.pathsep.join(filter(None, [str(PACKAGES), os.getenv("PYTHONPATH")])),
     TOKENIZERS_PARALLELISM="false",
 )
+os.environ.setdefault("TORCH_DISABLE_NATIVE_JIT", "1")  # So that no rule needs a C compiler.
+
+# `python` in a user's rule is this one, even if its environment has not been activated.
+if Path(shutil.which("python") or "").parent != Path(sys.executable).parent:
+    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
 
 # A cluster job starts with `python -m snakemake`, which would import a tokenize.py from the working
 # folder. The rules' own commands do not get this setting, so that their scripts find their modules.
@@ -29,6 +33,12 @@ if LAUNCH.on_cluster:
     os.environ.setdefault("PYTHONSAFEPATH", "labelspace")
 if os.getenv("PYTHONSAFEPATH") == "labelspace":
     shell.prefix("set -euo pipefail; unset PYTHONSAFEPATH; ")
+
+if LAUNCH.executor == "slurm" and LAUNCH.runs_jobs:
+    notes = Path(".snakemake", "slurm_notes", LAUNCH.id)
+    wrappers.install(PIPELINE / "workflow" / "bin", notes, LAUNCH.inside_job)
+
+logger.addHandler(CostReporter(logger, lambda: workflow.dag.needrun_jobs(), MACHINE, LAYOUTS))
 
 
 def script(name, *arguments):
@@ -39,8 +49,9 @@ def script(name, *arguments):
 
     def command(wildcards, resources):
         device = f"LABELSPACE_DEVICE={MACHINE.device(resources)}"
-        path = ROOT / "workflow" / "scripts" / f"{name}.py"
-        return ["env", device, *PYTHON, str(path), *map(str, arguments)]
+        path = PIPELINE / "workflow" / "scripts" / f"{name}.py"
+        own_methods = [f"--plugin={file}" for file in plugins.files()]
+        return ["env", device, *PYTHON, str(path), *own_methods, *map(str, arguments)]
 
     return command
 
@@ -70,41 +81,17 @@ def cluster_resources(minutes=60, mem_mb=4000, gpu=False):
 
     Each retry gets twice the time and memory.
     """
-    return sized(lambda _: FixedNeeds(60 * minutes, mem_mb, gpu))
+    return sized(lambda _: sizing.FixedNeeds(60 * minutes, mem_mb, gpu))
 
 
 @cache
 def check_machine(study):
     """Stop if the cluster cannot run this study."""
-    if LAUNCH.inside_job:
-        return
-    plan = layout(study).plan
-    if LAUNCH.executor == "slurm" and LAUNCH.runs_jobs:
-        needs_gpu = any(needs.uses_gpu for needs in job_needs(plan))
+    if LAUNCH.executor == "slurm" and LAUNCH.runs_jobs and not LAUNCH.inside_job:
+        needs_gpu = any(needs.uses_gpu for needs in layout(study).job_needs())
         try:
             slurm.check_partitions(CONFIG.cluster, LAUNCH, needs_gpu)
             if warning := slurm.check_job_tracking(CONFIG.cluster, LAUNCH):
                 logger.warning(f"Warning: {warning}")
         except InputError as error:
             stop(error)
-
-
-COSTED = set()
-
-
-def warn_of_cost(study, entries):
-    """Warn of the time that entries take without a GPU, unless an earlier warning covers them.
-
-    Snakemake plans from the targets downwards, so the first call is for what the user asked for.
-    """
-    planned = layout(study).plan.runs
-    new = [entry for entry in entries if entry in planned and (study, entry) not in COSTED]
-    if LAUNCH.inside_job or not new or not layout(study).plan.study.costly or MACHINE.gpus:
-        return
-    COSTED.update((study, entry) for entry in new)
-    hours, runs = layout(study).core_hours(new), sum(planned[entry].seeds for entry in new)
-    if hours >= 1:
-        logger.warning(
-            f"Warning: Without a GPU, {runs:,} of `{study}`'s runs will take roughly {hours:,.0f} "
-            "hours of one CPU core. `labelspace run --help` shows how to run fewer."
-        )

@@ -22,7 +22,7 @@ rule train:
     log:
         "logs/{study}/train/{dataset}/{method}/seed-{seed}.log",
     wildcard_constraints:
-        method="|".join(map(re.escape, library_entries(CONFIG))),
+        method="|".join(map(re.escape, LIBRARY_ENTRIES)),
     conda:
         ENVIRONMENT
     threads: lambda w: cores_for(training_needs(w))
@@ -55,7 +55,7 @@ rule trial:
         ENVIRONMENT
     threads: lambda w: cores_for(training_needs(w))
     resources:
-        **sized(training_needs),
+        **sized(lambda w: training_needs(w)._replace(disk_bytes=0)),
     params:
         script=script("train"),
         settings=lambda w: entry_of(w).to_json(int(w.point)),

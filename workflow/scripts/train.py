@@ -7,6 +7,7 @@ from typer import Argument
 
 from labelspace.commands.script import run
 from labelspace.files import read_json, remove, write_json
+from labelspace.scheduling.resuming import checkpoints_in
 from labelspace.study.entries import PlannedEntry
 from labelspace.study.runs import run_job
 from labelspace.training.devices import keep_freed_memory, require_usable_gpu
@@ -30,7 +31,8 @@ def main(
     checkpoints = study.joinpath("checkpoints", *record.parent.parts[-3:])
     folder = record.parent / "scratch" if trial else record.parent
     remove(record.parent / "scratch")
-    result = run_job(entry, point, seed, train.parent, members, folder, checkpoints)
+    with checkpoints_in(checkpoints):
+        result = run_job(entry, point, seed, train.parent, members, folder, checkpoints)
     remove(record.parent / "scratch")
     write_json(record, result)
 

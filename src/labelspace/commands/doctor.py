@@ -12,13 +12,13 @@ from typing import Literal, NamedTuple
 import torch
 
 from labelspace.commands.doctor_jobs import run_test_jobs
-from labelspace.commands.run import profile_path
 from labelspace.datasets.availability import AddressCheck, SourceCheck, check_source
 from labelspace.datasets.sources import Source
 from labelspace.errors import InputError
-from labelspace.scheduling import sizing, slurm
+from labelspace.scheduling import slurm
 from labelspace.scheduling.launch import read_launch
 from labelspace.scheduling.machine import Machine
+from labelspace.scheduling.runner import profile_path
 from labelspace.study.configuration import Config, load_config, study_name
 from labelspace.study.layout import Layout
 from labelspace.training.cuda import computation_problem, driver_problem, gpu_is_present
@@ -61,12 +61,12 @@ class Doctor:
         return Layout(self.study, self.config)
 
     @cached_property
-    def source_checks(self) -> dict[Source, SourceCheck]:
+    def source_checks(self) -> list[tuple[Source, SourceCheck]]:
         """The availability of each of the study's data sets, encoders, vectors and stop words."""
         sources, config = list(self.layout.sources.values()), self.config
         with ThreadPoolExecutor() as pool:
             checks = pool.map(lambda s: check_source(s, config.resources, config.mirror), sources)
-            return dict(zip(sources, checks, strict=True))
+            return list(zip(sources, checks, strict=True))
 
     def device(self) -> Iterator[Finding]:
         if not self.config.cluster.gpus or os.environ.get("LABELSPACE_DEVICE") == "cpu":
@@ -82,24 +82,24 @@ class Doctor:
         else:
             yield Finding("ok", "There is no GPU, so jobs will use the CPU.")
             if self.layout.plan.study.costly:
+                hours = sum(needs.core_seconds for needs in self.layout.job_needs()) / 3600
                 yield Finding(
                     "warning",
-                    f"`{self.study}` will take roughly {self.layout.core_hours():,.0f} hours of "
+                    f"`{self.study}` will take roughly {hours:,.0f} hours of "
                     "one CPU core. Use a machine with a GPU, or `--profile slurm`.",
                 )
 
     def partitions(self) -> Iterator[Finding]:
         cluster, launch = self.config.cluster, self.machine.launch
-        jobs = list(sizing.job_needs(self.layout.plan))
+        jobs = self.layout.job_needs()
         slurm.check_partitions(cluster, launch, any(needs.uses_gpu for needs in jobs))
-        for uses_gpu in {needs.uses_gpu for needs in jobs}:
-            longest = max(
-                int(self.machine.resources(needs, self.machine.threads(needs, 1), 1)["runtime"])
-                for needs in jobs
-                if needs.uses_gpu == uses_gpu
-            )
-            slurm.check_time_limit(cluster, launch, uses_gpu and cluster.gpus, longest)
         yield Finding("ok", "The partitions offer what the jobs ask for.")
+        for gpu in sorted({needs.uses_gpu and cluster.gpus for needs in jobs}):
+            yield Finding(
+                "ok",
+                f"A {'GPU' if gpu else 'CPU'} job gets up to {slurm.time_limit(cluster, gpu):,} "
+                "minutes at a time. One that needs longer goes on from its checkpoint.",
+            )
 
     def tracking(self) -> Iterator[Finding]:
         if warning := slurm.check_job_tracking(self.config.cluster, self.machine.launch):
@@ -108,7 +108,7 @@ class Doctor:
             yield Finding("ok", "Snakemake will notice finished and cancelled jobs.")
 
     def downloads(self) -> Iterator[Finding]:
-        for source, check in self.source_checks.items():
+        for source, check in self.source_checks:
             name = source.encoder or source.layouts[0][0].path
             if check.in_place and check.ok:
                 yield Finding("ok", f"{name} is in place.")
@@ -130,8 +130,8 @@ class Doctor:
         # Runs share an encoder's weights by hard link, so each inode counts once.
         written = {status.st_ino: status.st_size for status in map(Path.lstat, results.rglob("*"))}
         needs = {
-            results: max(sizing.disk_bytes(self.layout.plan) - sum(written.values()), 0),
-            self.config.resources: sum(c.bytes_to_download for c in self.source_checks.values()),
+            results: max(self.layout.disk_bytes() - sum(written.values()), 0),
+            self.config.resources: sum(c.bytes_to_download for _, c in self.source_checks),
         }
         file_systems: dict[int, list[Path]] = {}
         for folder in needs:

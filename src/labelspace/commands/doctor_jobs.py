@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import yaml
 
-from labelspace.commands.run import running, snakemake
 from labelspace.commands.self_test import SETTINGS
 from labelspace.files import read_json, write_text
 from labelspace.scheduling.cluster import Cluster
+from labelspace.scheduling.processes import running
+from labelspace.scheduling.runner import snakemake_command
 from labelspace.settings import PIPELINE
 
 LOG_LINES_SHOWN = 12
@@ -69,7 +70,7 @@ def run_test_jobs(cluster: Cluster, options: Sequence[str]) -> list[JobOutcome]:
         config = {"cluster": cluster.model_dump(), "extra_rules": [str(rules)]}
         write_text(folder / "config" / "config.yaml", yaml.safe_dump(config))
         targets = [f"self-test/{method}.json" for method in SETTINGS]
-        command = snakemake(targets[0], [*targets, *options, "--retries", "0"])
+        command = snakemake_command([*targets, *options, "--retries", "0"])
         with (
             (folder / "log").open("w") as log,
             running(command, cwd=folder, stdout=log, stderr=subprocess.STDOUT),

@@ -8,14 +8,13 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
 
 import typer
 
 from labelspace.errors import InputError
-
-CONTINUATION = "  "
-"""What the later lines of a job's message start with."""
+from labelspace.scheduling.job_logs import MessageFormatter
 
 
 def collect_garbage_less_often() -> None:
@@ -29,29 +28,6 @@ def clean_up_when_terminated() -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:  # nohup has SIGHUP ignored.
             signal.signal(number, lambda received, _: sys.exit(128 + received))
-
-
-class MessageFormatter(logging.Formatter):
-    """Writes messages so that the progress display can pick a job's out of Snakemake's log.
-
-    A warning says that it is one, and a message's later lines are indented.
-
-    Args:
-        job: The name of a training job, which then heads each message.
-        step: The name of another step of the workflow, which then heads its warnings.
-    """
-
-    def __init__(self, job: str = "", step: str = "") -> None:
-        super().__init__()
-        self.job, self.step = job, step
-
-    def format(self, record: logging.LogRecord) -> str:
-        message, name = super().format(record), self.job
-        if record.levelno == logging.WARNING:
-            message, name = f"Warning: {message}", self.job or self.step
-        if self.job or self.step:
-            message = message.replace("\n", "\n" + CONTINUATION)
-        return f"[{name}] {message}" if name else message
 
 
 @contextmanager
@@ -70,10 +46,18 @@ def plain_errors(job: str = "", step: str = "") -> Iterator[None]:
 
 
 def run(main: Callable[..., None]) -> None:
-    """Run a workflow script. `LABELSPACE_JOB` names it in each line that it logs."""
+    """Run a workflow script. `LABELSPACE_JOB` names it in each line that it logs.
+
+    Its first arguments may be `--plugin=FILE`, for each method from outside the package.
+    """
+    files = list(takewhile(lambda each: each.startswith("--plugin="), sys.argv[1:]))
+    if files:
+        from labelspace.methods import plugins
+
+        plugins.register(Path(each.removeprefix("--plugin=")) for each in files)
     collect_garbage_less_often()
     clean_up_when_terminated()
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
     app.command()(main)
     with plain_errors(os.environ.get("LABELSPACE_JOB", ""), step=Path(sys.argv[0]).stem):
-        app()
+        app(sys.argv[1 + len(files) :])

@@ -84,15 +84,6 @@ def files() -> list[Path]:
     return list(dict.fromkeys([*(Path(each).resolve() for each in listed), *_registered]))
 
 
-def add_files(paths: Iterable[Path]) -> None:
-    """Make these files plugins, for this process and for those that it starts."""
-    added = [file.expanduser().resolve() for file in paths]
-    if odd := [file for file in added if os.pathsep in str(file)]:
-        raise InputError(f"The path of the plugin {odd[0]} holds {os.pathsep!r}. Move the file.")
-    if added:
-        os.environ[FILES_VARIABLE] = os.pathsep.join(map(str, dict.fromkeys(files() + added)))
-
-
 def _of_file(file: Path) -> Plugin:
     name = file.stem.replace("_", "-")
     if not re.fullmatch(NAME, name):

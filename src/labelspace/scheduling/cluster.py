@@ -7,7 +7,6 @@ from pydantic import ConfigDict, Field, PositiveInt, model_validator
 
 from labelspace.datasets.schema import Strict
 
-DEFAULT_MAX_MINUTES = 48 * 60
 _GPUS_PER_NODE = "--gpus-per-node="
 
 
@@ -34,20 +33,8 @@ class Cluster(Strict):
     gpus: bool = Field(True, description="Whether jobs use GPUs, on a cluster or on this machine.")
     accounting: bool = Field(True, description="Whether the cluster's `sacct` command works.")
     max_minutes: PositiveInt = Field(
-        DEFAULT_MAX_MINUTES, description="Longest time limit that a job asks for, in minutes."
+        48 * 60, description="Longest time limit that a job asks for, in minutes."
     )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _accept_most_minutes(cls, values: Any) -> Any:
-        """The old key replaces the shipped default of the new one, with which it is merged."""
-        if not isinstance(values, Mapping) or "most_minutes" not in values:
-            return values
-        values = dict(values)
-        minutes = values.pop("most_minutes")
-        if values.get("max_minutes", DEFAULT_MAX_MINUTES) == DEFAULT_MAX_MINUTES:
-            values["max_minutes"] = minutes
-        return values
 
     @model_validator(mode="after")
     def _asks_for_gpus_in_one_way(self) -> Self:

@@ -8,6 +8,7 @@ import argparse
 import os
 import re
 import sys
+import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -20,6 +21,8 @@ from labelspace.settings import read_yaml
 
 EXECUTOR_VARIABLE = "LABELSPACE_EXECUTOR"
 """Names the executor to the Snakemake inside each cluster job, which is started with no profile."""
+ID_VARIABLE = "LABELSPACE_LAUNCH"
+"""Gives that Snakemake the identifier of the one that submitted its job."""
 LOCAL_EXECUTORS = ("local", "dryrun", "touch")
 _DEPLOYMENT = ("software-deployment-method", "deployment-method", "deployment", "sdm")
 _NO_JOBS = ("dry-run", "dryrun", "touch", "unlock")
@@ -36,6 +39,7 @@ class Launch:
         status_command: The value of `--slurm-status-command`, if it was given.
         sets_partition: Whether an option chooses partitions, so that the default one is not used.
         inside_job: Whether this Snakemake runs inside a cluster job.
+        id: Tells this run, with its jobs, from any other.
     """
 
     executor: str = "local"
@@ -44,6 +48,7 @@ class Launch:
     status_command: str | None = None
     sets_partition: bool = False
     inside_job: bool = False
+    id: str = ""
 
     @property
     def on_cluster(self) -> bool:
@@ -115,8 +120,9 @@ def read_launch(arguments: Sequence[str]) -> Launch:
 
 @cache
 def current_launch() -> Launch:
-    """How this Snakemake was started. On a cluster, this also passes the executor on to jobs."""
-    launch = read_launch(sys.argv[1:])
+    """How this Snakemake was started. This also passes its executor and id on to its jobs."""
+    identifier = os.environ.setdefault(ID_VARIABLE, uuid.uuid4().hex[:8])
+    launch = replace(read_launch(sys.argv[1:]), id=identifier)
     if executor := os.environ.get(EXECUTOR_VARIABLE):
         return replace(launch, executor=executor, inside_job=True)
     if launch.on_cluster:

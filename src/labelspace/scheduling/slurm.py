@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from labelspace.errors import InputError
 from labelspace.scheduling.cluster import Cluster
 from labelspace.scheduling.launch import Launch
+from labelspace.scheduling.limits import read_limits
 
 MIN_JOB_AGE = 200
 """Seconds for which `squeue` must list a finished job: the plugin polls up to 180 seconds apart."""
@@ -20,12 +21,10 @@ class Partition:
 
     Attributes:
         default: Whether jobs that name no partition go here.
-        max_minutes: Its time limit, or None if it has none.
         gres: The name and the model (empty if none is declared) of each generic resource.
     """
 
     default: bool
-    max_minutes: int | None
     gres: set[tuple[str, str]] = field(default_factory=set)
 
     def models(self, resource: str) -> list[str]:
@@ -33,7 +32,7 @@ class Partition:
 
 
 def _ask_slurm(*command: str) -> str:
-    if not shutil.which("sbatch"):
+    if not shutil.which("sinfo"):
         raise InputError("This machine has no Slurm. Drop `--profile slurm` to run the jobs here.")
     try:
         done = subprocess.run(command, capture_output=True, text=True, timeout=120)
@@ -48,25 +47,14 @@ def _ask_slurm(*command: str) -> str:
     )
 
 
-def _minutes(limit: str) -> int | None:
-    """Convert `[[days-]hours:]minutes:seconds`. Anything else means that there is no limit."""
-    parts = re.fullmatch(r"(?:(?:(\d+)-)?(\d+):)?(\d+):\d+", limit)
-    if not parts:
-        return None
-    days, hours, minutes = (int(part or 0) for part in parts.groups())
-    return (24 * days + hours) * 60 + minutes
-
-
 def read_partitions() -> dict[str, Partition]:
     """The cluster's partitions by name. `sinfo` prints one line for each kind of node in each."""
     partitions: dict[str, Partition] = {}
-    for line in _ask_slurm("sinfo", "--all", "--noheader", "--format=%P|%l|%G").splitlines():
-        if line.count("|") != 2:
+    for line in _ask_slurm("sinfo", "--all", "--noheader", "--format=%P|%G").splitlines():
+        if line.count("|") != 1:
             continue
-        name, limit, gres = line.strip().split("|")
-        partition = partitions.setdefault(
-            name.removesuffix("*"), Partition(name.endswith("*"), _minutes(limit))
-        )
+        name, gres = line.strip().split("|")
+        partition = partitions.setdefault(name.removesuffix("*"), Partition(name.endswith("*")))
         for entry in filter(None, re.sub(r"\(.*?\)", "", gres).split(",")):
             resource, *rest = entry.split(":")  # Such as gpu:4 or gpu:a100:4.
             partition.gres.add((resource, rest[0] if len(rest) > 1 else ""))
@@ -125,51 +113,43 @@ def check_partitions(cluster: Cluster, launch: Launch, needs_gpu: bool) -> None:
         _check_gpus(cluster, partitions)
 
 
-def check_time_limit(cluster: Cluster, launch: Launch, gpu: bool, minutes: int) -> None:
-    """Check that a job of this length fits its partition. Slurm may queue a longer one for ever.
-
-    Raises:
-        InputError: It does not fit.
-    """
-    names = cluster.slurm_resources(gpu).get("slurm_partition", "")
-    if not names and launch.sets_partition:
-        return
-    chosen = _chosen(read_partitions(), str(names))
-    limits = [partition.max_minutes or minutes for partition in chosen.values()]
-    if limits and minutes > max(limits):
-        raise InputError(
-            f"A job may ask for {minutes} minutes, and the partition {','.join(chosen)} allows "
-            f"{max(limits)}. Set `cluster.max_minutes: {max(limits)}` {_IN_CONFIG}."
-        )
+def time_limit(cluster: Cluster, gpu: bool) -> int:
+    """The longest time in minutes that the configuration and Slurm let one job have."""
+    names = str(cluster.slurm_resources(gpu).get("slurm_partition", ""))
+    partitions = ",".join(_chosen(read_partitions(), names))
+    limits = read_limits(partitions, cluster.account or "", cluster.qos or "")
+    return min(cluster.max_minutes, limits.minutes or cluster.max_minutes)
 
 
 def check_job_tracking(cluster: Cluster, launch: Launch) -> str | None:
     """Check that Snakemake will learn of each job's end.
 
-    Only `squeue` shows Snakemake a cancelled job: `sacct` calls its state `CANCELLED by UID`, which
-    the Slurm plugin takes for a running job. But `squeue` forgets a job after MinJobAge seconds.
+    `squeue` forgets a job after MinJobAge seconds, and `sacct` needs accounting. A job that Slurm
+    has forgotten cannot be requeued either.
 
     Returns:
-        A warning if cancelled jobs will go unnoticed, or None.
+        A warning if interrupted jobs may not be requeued, or None.
 
     Raises:
         InputError: Finished jobs could go unnoticed.
     """
     setting = re.search(r"MinJobAge\s*=\s*(\d+)", _ask_slurm("scontrol", "show", "config"))
     job_age = int(setting[1]) if setting else MIN_JOB_AGE
-    if job_age < MIN_JOB_AGE:
-        cure = (
-            f"The cluster's MinJobAge is {job_age} seconds. Ask its administrator for "
-            f"{MIN_JOB_AGE} or more, so that jobs can be followed with `squeue`."
+    if job_age >= MIN_JOB_AGE:
+        if cluster.accounting or launch.status_command not in (None, "sacct"):
+            return None
+        raise InputError(
+            "Without accounting, Snakemake would wait for finished jobs. Add "
+            "`--slurm-status-command squeue` to the command, or to your profile."
         )
-    elif launch.status_command in (None, "sacct"):
-        cure = "Add `--slurm-status-command squeue` to the command, or to your profile."
-    else:
-        return None
+    cure = (
+        f"The cluster's MinJobAge is {job_age} seconds. Ask its administrator for {MIN_JOB_AGE} "
+        "or more."
+    )
     if not cluster.accounting:
         raise InputError(f"Without accounting, Snakemake would wait for finished jobs. {cure}")
     if launch.status_command == "squeue":
         raise InputError(
             f"Snakemake could miss finished jobs. {cure} Or use `--slurm-status-command sacct`."
         )
-    return f"Snakemake will not notice a job that is cancelled, and will wait for it. {cure}"
+    return f"A job that is preempted or runs out of time may use up one of its retries. {cure}"

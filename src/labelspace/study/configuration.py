@@ -1,11 +1,11 @@
 """The workflow's configuration, and where its files lie."""
 
-import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
 from labelspace.datasets.schema import Strict
 from labelspace.datasets.sources import Source
@@ -18,8 +18,8 @@ from labelspace.study.subset import Only
 
 OWN_CONFIG = Path("config", "config.yaml")
 STUDY_SUFFIXES = (".yaml", ".yml")
-ONLY_VARIABLE = "LABELSPACE_ONLY"
-"""Carries the options of `labelspace run` that narrow a study, as JSON."""
+REQUEST_VARIABLE = "LABELSPACE_REQUEST"
+"""Carries a `Request`, as JSON, to the Snakemake that `labelspace` starts and to its jobs."""
 RESERVED = ("reference", "benchmarks")
 
 
@@ -36,19 +36,35 @@ class Config(Strict):
     only: Only
     studies: dict[str, dict[str, Any]] = Field(default_factory=dict)
     sources: dict[str, Source]
+    _folder: Path = PrivateAttr(Path())
+
+    def in_folder(self, folder: Path) -> Self:
+        """This configuration, with its relative paths read from the working folder `folder`."""
+        lists = self.model_dump(include={"extra_rules", "study_files", "plugins"})
+        paths = {key: [folder / each.expanduser() for each in lists[key]] for key in lists}
+        config = self.model_copy(update={"resources": folder / self.resources, **paths})
+        config._folder = folder
+        return config
 
     def study_paths(self) -> dict[str, Path]:
         """The shipped studies, then those of the working folder, then the named files."""
-        folders = (PIPELINE / "config" / "studies", Path("config", "studies"))
+        folders = (PIPELINE / "config" / "studies", self._folder / "config" / "studies")
         files = (path for folder in folders for path in sorted(folder.glob("[!.]*")))
         found = [path for path in files if path.suffix.lower() in STUDY_SUFFIXES]
-        named = filter(None, [os.environ.get("LABELSPACE_STUDY")])  # From `labelspace run FILE`.
-        return {study_name(path): path for path in [*found, *self.study_files, *map(Path, named)]}
+        return {study_name(path): path for path in [*found, *self.study_files]}
 
     def rule_files(self) -> list[Path]:
-        """The files of the baselines that are rules."""
-        shipped = sorted(PIPELINE.glob("workflow/baselines/*.smk"))
-        return [*shipped, *map(Path.resolve, self.extra_rules)]
+        """The files of the baselines that are rules: shipped, the working folder's, and named.
+
+        A file in the working folder's `workflow/baselines/` replaces a shipped one of its name.
+        """
+        folders = (root / "workflow" / "baselines" for root in (PIPELINE, self._folder))
+        found = {path.name: path for folder in folders for path in sorted(folder.glob("[!.]*.smk"))}
+        if missing := [path for path in self.extra_rules if not path.is_file()]:
+            raise InputError(
+                f"There is no file {missing[0]}. Correct `extra_rules` in {OWN_CONFIG}."
+            )
+        return list(dict.fromkeys(map(Path.resolve, [*found.values(), *self.extra_rules])))
 
     def rule_text(self) -> str:
         """The content of those files."""
@@ -73,20 +89,51 @@ def study_name(path: Path) -> str:
     return name
 
 
-def load_config(given: dict[str, Any], own_file: Path | None = OWN_CONFIG) -> Config:
+def load_config(
+    given: dict[str, Any], own_file: Path | None = OWN_CONFIG, folder: Path = Path()
+) -> Config:
     """The workflow's configuration.
 
     Args:
         given: Values from `--config` and `--configfile`, which override all others.
         own_file: The user's file, which overrides the shipped defaults if it exists. None skips it.
+        folder: The working folder, from which `own_file` and all other relative paths are read.
     """
     values = {"sources": read_yaml(PIPELINE / "config" / "sources.yaml")}
     values |= read_yaml(PIPELINE / "config" / "config.yaml")
-    if own_file and own_file.exists():
-        values = merged(values, read_yaml(own_file))
-    config = validated(Config, merged(values, given), f"{OWN_CONFIG} or --config")
-    from_command = Only.model_validate_json(os.environ.get(ONLY_VARIABLE, "{}"))
-    return config.model_copy(update={"only": config.only.overridden_by(from_command)})
+    if own_file and (folder / own_file).exists():
+        values = merged(values, read_yaml(folder / own_file))
+    return validated(Config, merged(values, given), f"{OWN_CONFIG} or --config").in_folder(folder)
+
+
+class Request(Strict):
+    """The study that a command asks for, and the part of it. This overrides the configuration."""
+
+    study: str | None = None
+    file: Path | None = None
+    only: Only = Only()
+
+    @classmethod
+    def of(cls, study: str | Path, only: Mapping[str, Any] | None = None) -> Self:
+        """Ask for a study by its name, or by the `Path` of its file."""
+        part = validated(Only, only or {}, "The options")
+        if isinstance(study, Path):
+            return cls(study=study_name(study), file=study.absolute(), only=part)
+        return cls(study=study, only=part)
+
+    def applied_to(self, config: Config) -> Config:
+        """The configuration with this study as its default, narrowed to this part."""
+        changes = {
+            "study": self.study or config.study,
+            "study_files": [*config.study_files, *filter(None, [self.file])],
+            "only": config.only.overridden_by(self.only),
+        }
+        return config.model_copy(update=changes)
+
+
+def name_or_file(study: str) -> str | Path:
+    """A command's argument that gives a study, as a `Path` if it names a YAML file."""
+    return Path(study) if Path(study).suffix.lower() in STUDY_SUFFIXES else study
 
 
 def add_own_plugins() -> None:
@@ -98,4 +145,4 @@ def add_own_plugins() -> None:
         files = load_config({}).plugins
     except InputError:
         return
-    plugins.add_files(files)
+    plugins.register(files)

@@ -8,7 +8,7 @@ from typing import Any, Self
 from labelspace.features.base import Spec
 from labelspace.files import digest
 from labelspace.methods import registry
-from labelspace.methods.base.method import BaseSettings
+from labelspace.methods.base.interface import BaseSettings
 from labelspace.study.fingerprint import fingerprint
 
 FEATURE_STAGE = "labelspace.features.cache.build"

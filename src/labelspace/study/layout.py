@@ -94,30 +94,21 @@ class Layout:
         size = self.plan.study.datasets[dataset].size
         return sizing.for_features(self.plan.specs(dataset)[cache_name], size)
 
-    def core_hours(self, entries: Iterable[tuple[str, str]] | None = None) -> float:
-        """The estimated cost of some entries, or of the whole study, in hours of one CPU core."""
-        return sum(self.estimated_seconds(entries).values()) / 3600
-
-    def estimated_seconds(
-        self, entries: Iterable[tuple[str, str]] | None = None
-    ) -> dict[str, float]:
-        """The last output of each feature cache, trial and run, with its time on one CPU core.
-
-        It covers some entries, or else the whole study.
-        """
-        seconds: dict[str, float] = {}
-        caches = set()
-        for dataset, name in self.plan.runs if entries is None else entries:
-            entry = self.plan.runs[dataset, name]
+    def job_needs(self) -> list[sizing.Needs]:
+        """The needs of each job that makes a feature cache, a trial or a run."""
+        needs = [self.feature_needs(dataset, name) for dataset, name in self._caches()]
+        for (dataset, name), entry in self.plan.runs.items():
             if entry.points:
-                caches |= {(dataset, cache) for point in entry.features for cache in point}
-                files = [f"{self.run(dataset, name, seed)}/run.json" for seed in range(entry.seeds)]
-                files += self.trials(dataset, name) if self.choice(dataset, name) else []
-                seconds |= dict.fromkeys(files, self.training_needs(dataset, name).core_seconds)
-        for dataset, name in caches:
-            folder = f"{self.data(dataset)}/features/{name}"
-            seconds[folder] = self.feature_needs(dataset, name).core_seconds
-        return seconds
+                run = self.training_needs(dataset, name)
+                trials = len(entry.points) if self.choice(dataset, name) else 0
+                needs += [run] * entry.seeds + [run._replace(disk_bytes=0)] * trials
+        return needs
+
+    def disk_bytes(self) -> float:
+        """The size of the study's results folder: its texts, feature caches, models and scores."""
+        sizes = (self.plan.study.datasets[name].size for name in self.plan.datasets)
+        texts = 2 * sum(map(sizing.text_bytes, sizes))  # As parsed, and as split.
+        return texts + sum(needs.disk_bytes for needs in self.job_needs())
 
     def entries_in(self, name: str) -> list[tuple[str, str]]:
         """The data set and the name of each entry that a table or a figure reads."""

@@ -17,9 +17,10 @@ def _listed(settings: Mapping[str, Any]) -> str:
 
 def of_scope(scope: Scope) -> str:
     """If a study or a block has `defaults` and no note of its own, a note that lists them."""
-    if scope.note or not scope.defaults:
+    defaults = {name: value for name, value in scope.defaults.items() if value is not None}
+    if scope.note or not defaults:
         return ""
-    return f"The methods that have these settings use {_listed(scope.defaults)}."
+    return f"The methods that have these settings use {_listed(defaults)}."
 
 
 def of_entry(name: str, entry: Entry) -> str:

@@ -32,7 +32,7 @@ class Plan:
         self.name, self.config = name, config
         self.runs: dict[tuple[str, str], PlannedEntry] = {}
         self.left_out: dict[str, str] = {}
-        plugins.add_files(config.plugins)
+        plugins.register(config.plugins)
         written = config.load_study(name)
         try:
             self.study: Study = with_sweeps(written)
@@ -45,10 +45,10 @@ class Plan:
         self.datasets = list(subset.by_dataset(self.runs))
 
     def _plan_runs(self) -> None:
-        self._check_defaults()
         for block in self.study.blocks:
             for dataset, entry in product(block.datasets, block.methods):
                 self._add(dataset, entry, self._plan_entry(block, entry))
+        self._check_defaults()
         for dataset, entry in self.runs:
             self._check_members(dataset, entry)
         for block in self.study.blocks:
@@ -64,13 +64,15 @@ class Plan:
         }
 
     def _check_defaults(self) -> None:
-        methods = registry.methods().values()
-        known = {key for method in methods for key in method.model.Settings.model_fields}
-        for scope in (self.study, *self.study.blocks):
-            if unknown := set(scope.defaults) - known:
-                raise InputError(
-                    f"No method has the setting {preview(unknown)}, under `defaults`. Correct it."
-                )
+        unknown = {key for scope in (self.study, *self.study.blocks) for key in scope.defaults}
+        for entry in self.runs.values():
+            unknown -= {key for point in entry.points for key in type(point).model_fields}
+        for method in registry.methods().values() if unknown else ():  # This imports them all.
+            unknown -= method.defaults.keys()
+        if unknown:
+            raise InputError(
+                f"No method has the setting {preview(unknown)}, under `defaults`. Correct it."
+            )
 
     def _plan_entry(self, block: Block, name: str) -> PlannedEntry:
         study = self.study
@@ -81,7 +83,7 @@ class Plan:
         texts = [block.note, notes.of_scope(study), notes.of_scope(block)]
         texts += [notes.of_entry(name, entry) for entry in (shared, own)]
         common = (study.keep_scores, block.seeds or study.seeds, list(filter(None, texts)))
-        if method == name and method not in registry.methods():
+        if method == name and not registry.find(method):
             if any(points) and f"{name}/settings.json" not in self.config.rule_text():
                 raise InputError(
                     f"{name} has settings, but there is no such method, and no rule reads "

@@ -15,7 +15,7 @@ import torch
 from labelspace import __version__
 from labelspace.data.corpus import data_hash
 from labelspace.evaluation import selection
-from labelspace.files import content_hash, digest, read_json, remove, sha256, write_json
+from labelspace.files import content_hash, digest, read_json, sha256, write_json
 from labelspace.model.runs import Run, train_run
 from labelspace.settings import PIPELINE
 from labelspace.study.entries import PlannedEntry
@@ -74,7 +74,7 @@ def run_job(
         data: The folder of the prepared data set, with its feature caches.
         members: The finished run folders that an ensemble blends.
         folder: Receives the model, the predictions, the history and the artifacts.
-        checkpoints: This job's own folder for checkpoints. It is removed on success.
+        checkpoints: This job's own folder for checkpoints.
 
     Returns:
         The content of `run.json`.
@@ -94,7 +94,6 @@ def run_job(
     key = digest(inputs)
     run = Run(entry.method, entry.points[point], seed, data, caches, members, entry.keep_scores)
     results = train_run(run, folder, Checkpoints(checkpoints / key, key))
-    remove(checkpoints)
     return {
         "format": FORMAT,
         "key": key,

@@ -19,6 +19,7 @@ from pathlib import Path
 
 import torch
 from filelock import FileLock, Timeout
+from torch.backends import python_native
 
 from labelspace.errors import InputError
 from labelspace.files import digest
@@ -92,6 +93,9 @@ def best_device() -> torch.device:
         problem = computation_problem(device)
         if problem is None:
             torch.cuda.set_device(device)
+            # These replacements for stock kernels, as of an outer product, are built on first use.
+            # That takes a C compiler and Python's headers, which a compute node often lacks.
+            python_native.disable_dispatch_keys("CUDA")
             return device
     if choice == "gpu":
         raise InputError(f"This job was given a GPU and cannot use it. {problem}")

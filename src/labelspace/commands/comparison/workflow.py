@@ -1,26 +1,23 @@
 """Configuring and running the workflow in a comparison's folder."""
 
 import logging
-import os
 from pathlib import Path
 from typing import IO, Any
 
 from labelspace.commands.comparison.folder import (
     CONFIG_FILE,
-    STUDY,
     STUDY_FILE,
     ComparisonFolder,
 )
-from labelspace.commands.run import running_with_log, snakemake
 from labelspace.datasets.resources import user_cache
 from labelspace.errors import InputError
 from labelspace.files import remove
-from labelspace.scheduling import progress
+from labelspace.scheduling import runner
 from labelspace.settings import read_yaml
 from labelspace.study.configuration import Config, load_config
 from labelspace.study.layout import Layout
 
-ALREADY_SHOWN = ("[parse] Warning", "[split] Warning")
+ALREADY_SHOWN = ("parse", "split")
 """`compare` reads and splits the data before the workflow does, and warns of it then."""
 log = logging.getLogger("labelspace")
 
@@ -77,16 +74,15 @@ def run_workflow(
     Returns:
         Whether every job succeeded.
     """
-    arguments = ["--cores", str(cores), *(["--profile", profile] if profile else [])]
     remove(folder.path / ".snakemake" / "locks")  # They are stale, since we hold the folder's lock.
-    # If this process is killed, Snakemake takes a while to stop. So it gets the lock as its
-    # standard input, which its jobs inherit in turn.
-    environment = os.environ | {"LABELSPACE_STUDY": str(folder.path / STUDY_FILE)}
-    estimate = None if verbose else progress.Estimate.of(layout, folder.path, cores)
-    command = snakemake(STUDY, arguments)
-    with running_with_log(
-        command, folder.log, estimate, ALREADY_SHOWN, stdin=lock, cwd=folder.path, env=environment
-    ) as process:
-        lock.write(str(process.pid))
-        lock.flush()
-    return process.returncode == 0
+    outcome = runner.run_workflow(
+        folder.path,
+        folder.path / STUDY_FILE,
+        cores=cores,
+        profile=profile,
+        log_file=folder.log,
+        verbose=verbose,
+        silent_rules=ALREADY_SHOWN,
+        lock=lock,
+    )
+    return outcome.status == 0
