@@ -2,16 +2,23 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from labelspace.data.taxonomy import Taxonomy
 from labelspace.evaluation import intervals
-from labelspace.evaluation.intervals import Interval, count_resampler, interval, macro_f1, resampled
+from labelspace.evaluation.intervals import Interval, bootstrap, interval, margin
+from labelspace.evaluation.outcome import Outcome
 
 SHARES = np.array([0.7, 0.2, 0.1])
+TREE = Taxonomy.of([(name,) for name in "abc"])
 
 
 def one_hot(classes):
     return sparse.csr_array(
         (np.ones(len(classes), bool), classes, np.arange(len(classes) + 1)), (len(classes), 3)
     )
+
+
+def outcome(classes, answered):
+    return Outcome(TREE, one_hot(classes), one_hot(answered))
 
 
 def answers(classes, hardness, skill, rng):
@@ -36,30 +43,31 @@ def test_the_interval_covers_the_true_margin_95_times_in_100(texts, seeds, seed_
         classes, hardness = rng.choice(3, texts, p=SHARES), rng.random(texts)
         sides = (
             [
-                count_resampler(one_hot(classes), one_hot(answers(classes, hardness, each, rng)))
+                outcome(classes, answers(classes, hardness, each, rng))
                 for each in rng.normal(skill, seed_noise, seeds)
             ]
             for skill in (0.8, 0.75)
         )
-        found = interval(*(resampled(side, macro_f1) for side in sides))
+        found = margin("macro_f1", *sides)
         covered.append(found.low <= truth <= found.high)
     assert 0.91 <= np.mean(covered) <= 0.99
 
 
 def test_a_method_has_no_margin_over_itself():
     classes = np.arange(90) % 3
-    values = resampled([count_resampler(one_hot(classes), one_hot(np.sort(classes)))], macro_f1)
-    margin = interval(values, values)
-    assert (margin.value, margin.low, margin.high, margin.p_value()) == (0, 0, 0, 1)
+    values = bootstrap("macro_f1", outcome(classes, np.sort(classes))).values
+    found = interval(values, values)
+    assert (found.value, found.low, found.high, found.p_value()) == (0, 0, 0, 1)
     assert interval(values).low < interval(values).value == pytest.approx(1 / 3)
 
 
 def test_batches_of_resamples_change_no_value(monkeypatch):
     classes = np.arange(90) % 3
-    runs = [count_resampler(one_hot(classes), one_hot(np.sort(classes)))]
-    at_once = resampled(runs, macro_f1)
+    at_once = bootstrap("macro_f1", outcome(classes, np.sort(classes))).values
     monkeypatch.setattr(intervals, "MAX_BATCH_CELLS", 100)
-    assert resampled(runs, macro_f1) == pytest.approx(at_once, abs=1e-15)
+    assert bootstrap("macro_f1", outcome(classes, np.sort(classes))).values == pytest.approx(
+        at_once, abs=1e-15
+    )
 
 
 def test_verdicts():

@@ -7,8 +7,8 @@ from scipy import sparse, stats
 from sklearn.metrics import average_precision_score, f1_score, top_k_accuracy_score
 
 from labelspace.data.taxonomy import Taxonomy
-from labelspace.evaluation import intervals, predictions, score_metrics
-from labelspace.evaluation.label_metrics import label_metric
+from labelspace.evaluation import intervals, metrics, predictions, score_metrics
+from labelspace.evaluation.outcome import Outcome
 
 TREE = Taxonomy.of(
     [("a", "b", "c"), ("a", "b", "d"), ("a", "e"), ("f", "g"), ("f", "h"), ("i",), ("j",)], True
@@ -27,7 +27,7 @@ def outcome():
 
 
 def value(name, gold, predicted, tree=TREE):
-    return label_metric(name, tree, TRAIN).value(*map(sparse.csr_array, (gold, predicted)))
+    return metrics.value(name, Outcome(tree, *map(sparse.csr_array, (gold, predicted)), TRAIN))
 
 
 @pytest.mark.parametrize(
@@ -48,9 +48,10 @@ def test_f1_over_leaves_by_frequency(outcome, name, leaves):
 def test_two_classes_have_a_head_and_a_tail_but_no_middle():
     tree, counts = Taxonomy.of([("rare",), ("usual",)]), np.array([1, 9])
     gold, predicted = tree.encode([["rare"], ["usual"]]), tree.encode([["usual"], ["usual"]])
-    assert label_metric("middle_f1", tree, counts) is None
-    assert label_metric("tail_f1", tree, counts).value(gold, predicted) == 0
-    assert label_metric("head_f1", tree, counts).value(gold, predicted) == pytest.approx(2 / 3)
+    outcome = Outcome(tree, gold, predicted, counts)
+    assert metrics.value("middle_f1", outcome) is None
+    assert metrics.value("tail_f1", outcome) == 0
+    assert metrics.value("head_f1", outcome) == pytest.approx(2 / 3)
 
 
 @pytest.mark.parametrize("average", ["micro", "macro"])
@@ -65,17 +66,33 @@ def test_constrained_f1_counts_a_node_only_with_its_ancestors(outcome, average):
     assert value(f"constrained_{average}_f1", gold, predicted) == pytest.approx(expected)
 
 
-def test_every_metric_is_resampled_on_the_same_draws(outcome):
-    gold, predicted = map(sparse.csr_array, outcome[:2])
-    usual = intervals.resampled([intervals.count_resampler(gold, predicted)], intervals.macro_f1)
-    ours = label_metric("macro_f1", TREE, TRAIN).resampled(gold, predicted)
-    np.testing.assert_allclose(ours, usual[0])
+@pytest.mark.parametrize("name", [*metrics.METRICS, "recall:a > e", "accuracy_without:i"])
+def test_a_resample_is_the_metric_of_the_texts_that_it_draws(outcome, name):
+    gold, predicted, scores = (each[:40] for each in outcome)
+    whole = Outcome(TREE, sparse.csr_array(gold), sparse.csr_array(predicted), TRAIN, scores)
+    drawn = np.random.default_rng(1).multinomial(40, np.full(40, 1 / 40))
+    if found := metrics.statistic(name, whole):
+        expected = metrics.value(name, whole.take(np.repeat(np.arange(40), drawn)))
+        assert found.of_sums(drawn[None] @ found.terms) == pytest.approx([expected])
+        assert intervals.estimate(name, whole).value == pytest.approx(found.value, abs=1e-6)
+    else:
+        assert name in ("recall_evenness", "correlation")
+
+
+def test_the_headline_is_over_the_most_specific_labels_that_have_texts():
+    true = ["a > b > c", "a > b > c", "a > b", "a > e", "i", "i"]
+    answers = ["a > b > c", "a > b", "a > b > c", "a > e", "j", "i"]
+    gold, predicted = (TREE.close(TREE.encode([n] for n in each)) for each in (true, answers))
+    expected = f1_score(true, answers, labels=sorted(set(true)), average="macro")
+    assert metrics.score(gold, predicted, TREE)[metrics.HEADLINE] == pytest.approx(expected)
 
 
 def test_ranking_metrics_with_tied_scores(outcome, monkeypatch):
     monkeypatch.setattr(score_metrics, "MAX_CELLS_AT_ONCE", 500)
     gold, predicted, scores = outcome
-    found = score_metrics.score_metrics(*map(sparse.csr_array, (gold, predicted)), scores, TREE)
+    found = metrics.all_scores(
+        Outcome(TREE, *map(sparse.csr_array, (gold, predicted)), None, scores)
+    )
     assert found["average_precision"] == pytest.approx(average_precision_score(gold, scores))
     for k in (1, 3, 5):
         tops = [sorted(range(len(TREE)), key=lambda node: -row[node])[:k] for row in scores]
@@ -88,13 +105,15 @@ def test_flat_classes_give_top_k_accuracy_and_the_usual_calibration_error():
     scores = rng.dirichlet(np.full(6, 0.3), 500)
     true = np.where(rng.random(500) < 0.5, scores.argmax(1), rng.integers(6, size=500))
     one_hot = sparse.csr_array(np.eye(6, dtype=bool))
-    found = score_metrics.score_metrics(one_hot[true], one_hot[scores.argmax(1)], scores, tree)
+    found = metrics.all_scores(
+        Outcome(tree, one_hot[true], one_hot[scores.argmax(1)], None, scores)
+    )
     assert 3 * found["p_at_3"] == pytest.approx(top_k_accuracy_score(true, scores, k=3))
     texts = pd.DataFrame({"sure": scores.max(1), "right": scores.argmax(1) == true})
     bins = texts.groupby(pd.cut(texts["sure"], np.linspace(0, 1, 16)), observed=True)
     gaps = (bins["sure"].mean() - bins["right"].mean()).abs()
     assert found["ece"] == pytest.approx((gaps * bins.size()).sum() / 500)
-    margins = score_metrics.score_metrics(one_hot[true], one_hot[true], scores - 0.5, tree)
+    margins = metrics.all_scores(Outcome(tree, one_hot[true], one_hot[true], None, scores - 0.5))
     assert "ece" not in margins and margins["p_at_1"] == found["p_at_1"]
 
 

@@ -9,7 +9,8 @@ from sklearn.metrics import accuracy_score, f1_score, recall_score
 
 from labelspace.data.taxonomy import Taxonomy
 from labelspace.errors import InputError
-from labelspace.evaluation.label_metrics import label_metric
+from labelspace.evaluation.metrics import value
+from labelspace.evaluation.outcome import Outcome
 from labelspace.report import build, records
 from labelspace.report.definitions import load_definitions
 from labelspace.report.results import Results
@@ -41,9 +42,7 @@ def test_the_metrics_are_scikit_learns_on_the_leaves():
         "macro_f1": f1_score(gold.toarray(), predicted.toarray(), average="macro"),
         "micro_f1": f1_score(gold.toarray(), predicted.toarray(), average="micro"),
     }
-    found = {
-        each: label_metric(each, tree, gold.sum(0)).value(gold, predicted) for each in expected
-    }
+    found = {each: value(each, Outcome(tree, gold, predicted)) for each in expected}
     assert found == pytest.approx(expected)
 
 

@@ -7,7 +7,7 @@ from matplotlib.text import Text
 
 from labelspace.errors import InputError
 from labelspace.markdown import markdown
-from labelspace.report import build, class_figures, measures
+from labelspace.report import build, class_figures
 from labelspace.report.latex import floats, latex
 from labelspace.report.winner import diagnostics_of
 
@@ -94,7 +94,7 @@ def test_a_study_defines_its_own_tables_and_claims(simulated):
 
 @pytest.mark.parametrize("skill", [0.5, 1.0])
 def test_the_correlation_is_pearsons_over_pairs_of_classes(simulated, monkeypatch, skill):
-    monkeypatch.setattr(measures, "MAX_BATCH_CELLS", 20)
+    monkeypatch.setattr("labelspace.evaluation.score_metrics.MAX_CELLS_AT_ONCE", 20)
     results = simulated([(name,) for name in "abcdefgh"], {"lscl-w": skill}, 200, seeds=1)
     (run,), off_diagonal = results.entry("set", "lscl-w").runs, ~np.eye(8, dtype=bool)
     weights = np.random.default_rng(0).random((8, 8))

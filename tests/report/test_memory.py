@@ -4,18 +4,19 @@ import tracemalloc
 
 import numpy as np
 
-from labelspace.evaluation import intervals
-from labelspace.report import build, measures
+from labelspace.evaluation import intervals, score_metrics
+from labelspace.report import build
 from labelspace.report.winner import diagnostics_of
 
 
 def test_diagnostics_and_intervals_stay_sparse(simulated, monkeypatch):
     labels = 3000
-    for module in ("evaluation.intervals", "report.measures", "report.winner"):
+    for module in ("evaluation.intervals", "report.winner"):
         monkeypatch.setattr(f"labelspace.{module}.MAX_BATCH_CELLS", 30_000)
+    monkeypatch.setattr(score_metrics, "MAX_CELLS_AT_ONCE", 30_000)
     monkeypatch.setattr(intervals, "MAX_BLOCKS", 100)
     results = simulated([(f"c{n}",) for n in range(labels)], {"rule": 0.5}, 3 * labels, seeds=1)
-    (entry,), data = results.entries("set"), results.dataset("set")
+    (entry,) = results.entries("set")
     (entry.runs[0].folder / "artifacts").mkdir()
     np.save(entry.runs[0].folder / "artifacts/weights", np.eye(labels, k=1, dtype=np.float32))
 
@@ -23,7 +24,7 @@ def test_diagnostics_and_intervals_stay_sparse(simulated, monkeypatch):
     build.table(results, "scores")
     diagnostics = diagnostics_of(entry.best_run)
     assert diagnostics.confusions and diagnostics.errors
-    measures.measure("correlation", data).resampled(entry)
+    assert entry.estimate("correlation")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < labels * labels  # Even booleans would need that many bytes.

@@ -3,8 +3,8 @@
 import pytest
 
 from labelspace.evaluation.intervals import holm
+from labelspace.evaluation.metrics import METRICS
 from labelspace.report import build
-from labelspace.report.definitions import METRIC_TITLES
 
 CLASSES = [(name,) for name in "abc"]
 
@@ -26,13 +26,15 @@ def test_an_entry_that_no_table_names_is_added_unless_it_is_left_out(simulated):
 
 
 def test_every_metric_can_be_a_column(simulated):
-    mine = {"kind": "scores", "title": "Mine", "groups": {}, "metrics": list(METRIC_TITLES)}
+    mine = {"kind": "scores", "title": "Mine", "groups": {}, "metrics": list(METRICS)}
     skills = {"good": 1.0, "bad": 0.3}
     results = simulated(CLASSES, skills, 200, seeds=1, definitions={"tables": {"mine": mine}})
-    results.entry("set", "bad").runs[0].metrics["test"].pop("p_at_1")
     table = build.table(results, "mine")
     good = {row["metric"]: row["mean"] for row in table.records if row["method"] == "good"}
     assert 0.2 < good.pop("ece") < 0.4  # The simulated confidences lie between 0.4 and 1.
+    for_other_data = ["recall_evenness", "deep_less_top_f1", "correlation"]
+    assert [good.pop(name) for name in for_other_data] == [None] * 3
+    assert good.pop("orphan_rate") == 0
     assert good == pytest.approx(dict.fromkeys(good, 1) | {"p_at_3": 1 / 3, "p_at_5": 1 / 5})
     assert "| n/a |" in table.markdown() and "keep_scores" in table.markdown()
     errors = [row[table.header.index("set Calibration error")] for row in table.groups[""]]

@@ -47,7 +47,7 @@ def study(simulated, record, reference):
 def test_records_give_the_studys_table_and_hold_no_text(study, reference):
     assert (reference / "tables/scores.csv").read_text() == build.table(study, "scores").csv()
     columns = {name for path in reference.rglob("*.parquet") for name in pd.read_parquet(path)}
-    assert columns == {"id", "split", "labels"}
+    assert columns == {"id", "split", "labels", "group"}
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,8 @@ from labelspace.data.taxonomy import SEPARATOR, Taxonomy
 from labelspace.datasets.schema import Dataset
 from labelspace.errors import InputError, preview
 from labelspace.evaluation.confidence import confidence
-from labelspace.evaluation.score_metrics import score_metrics
+from labelspace.evaluation.metrics import all_scores
+from labelspace.evaluation.outcome import Outcome
 from labelspace.files import read_json, write_json, write_text
 from labelspace.model.predictor import Predictor, model_folder
 from labelspace.model.runs import MAX_SCORES_KEPT
@@ -66,7 +67,9 @@ def _diagnose(predictor: Predictor, corpus: Corpus) -> tuple[Diagnostics, dict[s
     )
     if not keeps_scores:
         return diagnostics, {}
-    ranking = score_metrics(corpus.labels, diagnostics.predicted, np.concatenate(kept), tree)
+    ranking = all_scores(
+        Outcome(tree, corpus.labels, diagnostics.predicted, None, np.concatenate(kept))
+    )
     return diagnostics, ranking
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse, special
 
 from labelspace.data.taxonomy import Taxonomy
-from labelspace.evaluation.metrics import Counts
+from labelspace.evaluation.counts import Counts
 from labelspace.exported.answers import ONE_PATH_RULES, Decoder, Tree
 
 Rule = Literal["threshold", "closed", "nonempty", "path", "leaf"]

@@ -1,44 +1,49 @@
-"""95% intervals for a score, or for the margin between two methods on the same test texts."""
+"""95% intervals for a score, or for the margin between two models.
+
+The variance is that of a bootstrap over groups of texts, plus that of the mean over seeds.
+"""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse, special
 
-from labelspace.evaluation.metrics import Counts
+from labelspace.evaluation import metrics
+from labelspace.evaluation.outcome import Outcome, Statistic
 
 RESAMPLES = 1000
 SIGNIFICANCE = 0.05
 MAX_BLOCKS = 2000
-"""Beyond this many, texts are resampled in random blocks, which costs less and is as valid."""
+"""Beyond this many, groups are resampled in random blocks, which costs less and is as valid."""
 MAX_BATCH_CELLS = 2_000_000
 """The size of the largest dense array of resamples x columns that is held at once."""
+NORMAL = 1e6
+"""The degrees of freedom at which Student's distribution is the normal one."""
 
 
 class Interval(NamedTuple):
-    """An estimate, its standard error, and the degrees of freedom of that error."""
+    """An estimate, its standard error, and the degrees of freedom of that error.
+
+    `ends` replaces the interval that these give, which is symmetric and knows no limits.
+    """
 
     value: float
     error: float
     freedom: float
+    ends: tuple[float, float] | None = None
 
     @property
     def low(self) -> float:
         """The lower end of the 95% interval."""
-        return self.value - self._half_width
+        return self.ends[0] if self.ends else self.value - _quantile(self.freedom) * self.error
 
     @property
     def high(self) -> float:
         """The upper end of the 95% interval."""
-        return self.value + self._half_width
-
-    @property
-    def _half_width(self) -> float:
-        return float(special.stdtrit(self.freedom, 1 - SIGNIFICANCE / 2) * self.error)
+        return self.ends[1] if self.ends else self.value + _quantile(self.freedom) * self.error
 
     def p_value(self, null: float = 0.0) -> float:
         """The two-sided p-value of the hypothesis that the true value is `null`."""
@@ -54,6 +59,22 @@ class Interval(NamedTuple):
         return "reversed" if self.high < 0 else "within noise"
 
 
+class Bootstrap(NamedTuple):
+    """A metric of one model, resampled.
+
+    Attributes:
+        values: Seeds x (1 + RESAMPLES) values. The first column is for the texts as they are.
+        size: The number of independent texts of equal weight that would tell as much.
+    """
+
+    values: np.ndarray
+    size: float
+
+
+def _quantile(freedom: float) -> float:
+    return float(special.stdtrit(freedom, 1 - SIGNIFICANCE / 2))
+
+
 @lru_cache(maxsize=2)
 def _draws(blocks: int) -> np.ndarray:
     """How often each resample draws each block. The first row is the test set as it is."""
@@ -61,87 +82,67 @@ def _draws(blocks: int) -> np.ndarray:
     return np.vstack([np.ones(blocks), drawn]).astype(np.float32)
 
 
-@dataclass(frozen=True)
-class Resampler:
-    """The bootstrap of a matrix's column sums.
+def _members(groups: np.ndarray | None, texts: int) -> sparse.csr_array:
+    """The matrix of groups x texts that says which texts each group has."""
+    numbers = np.arange(texts) if groups is None else np.unique(groups, return_inverse=True)[1]
+    return sparse.csr_array((np.ones(texts, np.float32), (numbers, np.arange(texts))))
 
-    All matrices with the same number of rows get the same resamples, so comparisons are paired.
+
+def _resample(
+    members: sparse.csr_array, terms: sparse.sparray, of_sums: Callable[[np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """A statistic of the texts as they are, and then of each resample of their groups.
+
+    The same groups always get the same resamples, so comparisons are paired.
     """
-
-    block_sums: sparse.csr_array
-
-    @classmethod
-    def of(cls, indicators: sparse.csr_array) -> Self:
-        """Prepare to resample the rows of a sparse matrix of texts x columns."""
-        texts = indicators.shape[0]
-        block = np.random.default_rng(0).permutation(texts) % MAX_BLOCKS
-        membership = sparse.csr_array((np.ones(texts, np.float32), (block, np.arange(texts))))
-        return cls(sparse.csr_array(membership @ indicators))
-
-    def apply(self, statistic: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        """Compute a statistic on the test set as it is, and then on each resample.
-
-        Args:
-            statistic: Maps a batch of column sums (batch x columns) to one value per row.
-
-        Returns:
-            1 + RESAMPLES values.
-        """
-        blocks, columns = self.block_sums.shape
-        draws = _draws(blocks)
-        batches = np.clip(math.ceil(len(draws) * columns / MAX_BATCH_CELLS), 1, len(draws))
-        sums = (batch @ self.block_sums for batch in np.array_split(draws, batches))
-        return np.concatenate([statistic(each.astype(np.float64)) for each in sums])
+    groups = members.shape[0]
+    blocks = _members(np.random.default_rng(0).permutation(groups) % MAX_BLOCKS, groups)
+    block_sums, draws = blocks @ members @ terms, _draws(blocks.shape[0])
+    batches = np.clip(math.ceil(len(draws) * terms.shape[1] / MAX_BATCH_CELLS), 1, len(draws))
+    sums = (batch @ block_sums for batch in np.array_split(draws, batches))
+    return np.concatenate([of_sums(each.astype(np.float64)) for each in sums])
 
 
-def count_resampler(gold: sparse.csr_array, predicted: sparse.csr_array) -> Resampler:
-    """A resampler of each node's `Counts`, from true and predicted labels (texts x nodes)."""
-    return Resampler.of(sparse.hstack([gold.multiply(predicted), predicted, gold], format="csr"))
+def _effective_size(weights: np.ndarray | sparse.sparray) -> np.ndarray:
+    """Kish's effective sample size, from each group's weight. It is at least 1."""
+    return np.maximum(weights.sum(0) ** 2 / np.maximum((weights * weights).sum(0), 1e-12), 1)
 
 
-def resampled(runs: Sequence[Resampler], statistic: Callable[[Counts], np.ndarray]) -> np.ndarray:
-    """Bootstrap a statistic of the counts.
-
-    Args:
-        runs: One `count_resampler` per seed.
-        statistic: Maps counts (batch x nodes) to one value per row, as `macro_f1` does.
-
-    Returns:
-        Seeds x (1 + RESAMPLES) values. The first column is for the test set as it is.
-    """
-
-    def of_sums(sums: np.ndarray) -> np.ndarray:
-        return statistic(Counts(*np.split(sums, 3, axis=-1)))
-
-    return np.stack([run.apply(of_sums) for run in runs])
+def _bootstrap(statistic: Statistic, groups: np.ndarray | None) -> Bootstrap:
+    members = _members(groups, statistic.terms.shape[0])
+    weights = members.sum(1) if statistic.weights is None else members @ statistic.weights
+    values = _resample(members, statistic.terms, statistic.of_sums)
+    return Bootstrap(values[None], float(_effective_size(weights)))
 
 
-def interval(ours: np.ndarray, theirs: np.ndarray | None = None) -> Interval:
-    """The 95% interval of a mean over seeds, or of the difference between two such means.
+def bootstrap(name: str, seeds: Outcome | Iterable[Outcome]) -> Bootstrap | None:
+    """Resample a metric. It is None unless there are seeds, and all of them have the metric."""
+    found = []
+    for outcome in [seeds] if isinstance(seeds, Outcome) else seeds:
+        if name not in outcome.resampled:
+            statistic = metrics.statistic(name, outcome)
+            outcome.resampled[name] = statistic and _bootstrap(statistic, outcome.groups)
+        found.append(outcome.resampled[name])
+    if not found or None in found:
+        return None
+    return Bootstrap(np.vstack([each.values for each in found]), found[0].size)
 
-    The variance is that of the paired bootstrap over texts, plus that of each mean over seeds. A
-    few seeds estimate their variance poorly, so the quantile is Student's, with Welch's degrees
+
+def interval(ours: np.ndarray, theirs: np.ndarray | None = None, paired: bool = True) -> Interval:
+    """The plain 95% interval of a mean over seeds, or of the difference between two such means.
+
+    A few seeds estimate their variance poorly, so the quantile is Student's, with Welch's degrees
     of freedom. The interval is centred on the observed score, because resamples that lose a rare
     label bias macro-F1.
 
     Args:
-        ours: The output of `resampled` for one method.
-        theirs: The same for a second method, whose mean is subtracted.
-
-    Returns:
-        The observed value, with the interval's ends as `low` and `high`.
-
-    Example:
-        >>> gold = sparse.csr_array(np.eye(2, dtype=bool)[[0, 1] * 50])
-        >>> always_first = sparse.csr_array(np.eye(2, dtype=bool)[[0] * 100])
-        >>> perfect = resampled([count_resampler(gold, gold)], micro_f1)
-        >>> margin = interval(perfect, resampled([count_resampler(gold, always_first)], micro_f1))
-        >>> margin.value, margin.verdict
-        (0.5, 'holds')
+        ours: The `values` of one model's bootstrap.
+        theirs: The same for a second model, whose mean is subtracted.
+        paired: Whether both were scored on the same texts.
     """
     sides = [ours] if theirs is None else [ours, -theirs]
-    means = np.sum([side.mean(0) for side in sides], axis=0)
-    observed, text_variance = float(means[0]), means[1:].var()
+    means = np.array([side.mean(0) for side in sides])
+    text_variance = means[:, 1:].sum(0).var() if paired else means[:, 1:].var(1).sum()
 
     seed_scores = [side[:, 0] for side in sides if len(side) > 1]
     seed_variances = np.array([scores.var(ddof=1) / len(scores) for scores in seed_scores])
@@ -149,8 +150,45 @@ def interval(ours: np.ndarray, theirs: np.ndarray | None = None) -> Interval:
     variance = text_variance + seed_variances.sum()
 
     welch_denominator = np.sum(seed_variances**2 / seed_freedoms)
-    freedom = variance**2 / welch_denominator if welch_denominator else 1e6
-    return Interval(observed, float(variance**0.5), float(freedom))
+    freedom = variance**2 / welch_denominator if welch_denominator else NORMAL
+    return Interval(float(means[:, 0].sum()), float(variance**0.5), float(freedom))
+
+
+def _of_share(found: Bootstrap) -> Interval:
+    plain = interval(found.values)
+    return plain._replace(ends=(max(plain.low, 0.0), min(plain.high, 1.0)))
+
+
+def estimate(name: str, seeds: Outcome | Iterable[Outcome]) -> Interval | None:
+    """A metric's mean over seeds, with its interval. It is None where `metrics.value` is."""
+    if not (found := bootstrap(name, seeds)):
+        return None
+    if metrics.find(name).is_share:
+        return _of_share(found)
+    return interval(found.values)
+
+
+def margin(
+    name: str,
+    ours: Outcome | Iterable[Outcome],
+    theirs: Outcome | Iterable[Outcome],
+    paired: bool = True,
+) -> Interval | None:
+    """One model's metric less another's, with its interval.
+
+    Args:
+        name: The metric.
+        ours: The first model's predictions, or one such for each seed.
+        theirs: The second's.
+        paired: Whether both are of the same texts, in the same order.
+
+    Returns:
+        The margin, or None if either side lacks the metric.
+    """
+    first, second = bootstrap(name, ours), bootstrap(name, theirs)
+    if not first or not second:
+        return None
+    return interval(first.values, second.values, paired)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -164,16 +202,3 @@ def holm(p_values: Sequence[float]) -> list[float]:
     adjusted = np.empty(len(order))
     adjusted[order] = np.maximum.accumulate(np.array(p_values)[order] * remaining)
     return list(adjusted.clip(max=1).tolist())
-
-
-def macro_f1(counts: Counts) -> np.ndarray:
-    """The mean of the nodes' F1, for each row of counts."""
-    return np.asarray(counts.f1.mean(-1))
-
-
-def micro_f1(counts: Counts) -> np.ndarray:
-    """The F1 of all nodes' counts pooled, for each row of counts."""
-    return np.asarray(counts.pooled.f1)
-
-
-HEADLINE = {"macro_f1": macro_f1, "micro_f1": micro_f1}

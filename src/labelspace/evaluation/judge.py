@@ -9,10 +9,10 @@ import numpy as np
 from scipy import sparse
 
 from labelspace.data.taxonomy import Taxonomy
-from labelspace.evaluation.metrics import score
+from labelspace.evaluation.metrics import all_scores
+from labelspace.evaluation.outcome import Outcome
 from labelspace.evaluation.predictions import read_gold, read_labels, read_scores
-from labelspace.evaluation.score_metrics import score_metrics
-from labelspace.files import digest, sha256
+from labelspace.files import digest, read_json, sha256
 
 SCORED_SPLITS = ("valid", "test")
 Gold = Mapping[str, tuple[list[str], sparse.csr_array]]
@@ -34,6 +34,12 @@ def scores_hash(metrics: Mapping[str, Any]) -> str:
     return digest([metrics.get(split) for split in SCORED_SPLITS])
 
 
+def class_weights(run: Path) -> np.ndarray | None:
+    """The weights for pairs of classes that the run in this folder saved, if it saved any."""
+    path = run / "artifacts" / "weights.npy"
+    return np.asarray(np.load(path, mmap_mode="r")) if path.exists() else None
+
+
 def evaluate(predictions: Path, data: Path) -> dict[str, Any]:
     """Score a predictions file against a prepared data set.
 
@@ -50,12 +56,15 @@ def evaluate(predictions: Path, data: Path) -> dict[str, Any]:
     """
     tree = Taxonomy.load(data / "taxonomy.json")
     gold = {split: read_gold(data, split, tree) for split in SCORED_SPLITS}
+    facts = data / "dataset.json"
+    counts = np.array(read_json(facts)["counts"]["train"]) if facts.exists() else None
+    weights = class_weights(predictions.parent)
     metrics: dict[str, Any] = {}
     for split, (ids, labels) in gold.items():
         predicted = read_labels(predictions, split, ids, tree)
-        metrics[split] = score(labels, predicted, tree)
-        if (scores := read_scores(predictions, split, ids, len(tree))) is not None:
-            metrics[split] |= score_metrics(labels, predicted, scores, tree)
+        scores = read_scores(predictions, split, ids, len(tree))
+        outcome = Outcome(tree, labels, predicted, counts, scores, class_weights=weights)
+        metrics[split] = all_scores(outcome)
     return metrics | {
         "predictions_sha256": sha256(predictions),
         "gold_hash": gold_hash(gold, tree),

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from labelspace.data.taxonomy import Taxonomy
 from labelspace.errors import preview
-from labelspace.evaluation.metrics import Counts
+from labelspace.evaluation.counts import Counts
 
 SHUFFLES = 200
 SIGNIFICANCE = 0.025

@@ -117,6 +117,14 @@ def read_gold(data: Path, split: str, tree: Taxonomy) -> tuple[list[str], sparse
     return ids, sparse.vstack(parts, format="csr")
 
 
+def read_groups(data: Path) -> np.ndarray | None:
+    """Each test text's group, or None if the prepared data set in this folder has no groups."""
+    path = data / "gold.parquet"
+    if "group" not in pq.read_schema(path).names:
+        return None
+    return np.asarray(pq.read_table(path, columns=["group"])["group"])
+
+
 def read_labels(path: Path, split: str, ids: Sequence[str], tree: Taxonomy) -> sparse.csr_array:
     """Read the predicted labels of a split.
 

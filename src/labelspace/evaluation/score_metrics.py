@@ -1,78 +1,129 @@
-"""The metrics that need each text's scores: those of ranking, and the calibration error."""
+"""The longer formulas of the registry: those that read a model's scores or its class weights."""
+
+from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
 
-from labelspace.data.taxonomy import Taxonomy
 from labelspace.evaluation.confidence import confidence, is_right
+from labelspace.evaluation.counts import ratio
+from labelspace.evaluation.outcome import Outcome, Statistic, mean_of
 
-TITLES = {
-    "p_at_1": "P@1",
-    "p_at_3": "P@3",
-    "p_at_5": "P@5",
-    "average_precision": "Average precision",
-    "ece": "Calibration error",
-}
-RANKS = (1, 3, 5)
 CALIBRATION_BINS = 15
 MAX_CELLS_AT_ONCE = 2_000_000
 
 
-def _average_precision(is_true: np.ndarray, scores: np.ndarray) -> float:
-    """The mean, over the true texts, of the precision among all texts that score as high."""
-    of_all, of_true = np.sort(scores), np.sort(scores[is_true])
-    all_as_high = len(of_all) - np.searchsorted(of_all, of_true)
-    true_as_high = len(of_true) - np.searchsorted(of_true, of_true)
-    return float(np.mean(true_as_high / all_as_high))
+def _chunks(outcome: Outcome) -> Iterator[tuple[slice, np.ndarray]]:
+    """Consecutive rows, with their scores."""
+    assert outcome.scores is not None
+    step = 1 + MAX_CELLS_AT_ONCE // len(outcome.tree)
+    for start in range(0, len(outcome), step):
+        yield slice(start, start + step), outcome.scores[start : start + step]
 
 
-def macro_average_precision(gold: sparse.csr_array, scores: np.ndarray) -> float:
-    """The mean average precision of the nodes that some text truly has."""
-    by_node = gold.T.tocsr()
-    each = [
-        _average_precision(by_node[[node]].toarray()[0], scores[:, node])
-        for node in np.flatnonzero(gold.sum(0))
-    ]
-    return float(np.mean(each)) if each else 0.0
+def precision_at(outcome: Outcome, k: int) -> Statistic:
+    """The share of a text's k highest-scoring nodes that are true."""
+    hits = []
+    for rows, scores in _chunks(outcome):
+        top = np.argsort(-scores, axis=1, kind="stable")[:, :k]
+        hits.append(np.take_along_axis(outcome.gold[rows].toarray(), top, axis=1).sum(1))
+    return mean_of(np.concatenate(hits) / k)
 
 
-def calibration_error(confidences: np.ndarray, correct: np.ndarray) -> float:
+def average_precision(outcome: Outcome) -> Statistic | None:
+    """The mean average precision of the nodes that some text truly has.
+
+    A node's average precision is the mean, over its true texts, of the precision among all texts
+    that score as high. So its texts are counted in bins, which start at the true texts' scores.
+    """
+    assert outcome.scores is not None
+    by_node, support = outcome.gold.T.tocsr(), outcome.gold.sum(0)
+    bins = []
+    for node in np.flatnonzero(support):
+        scores = -outcome.scores[:, node]
+        ends = np.unique(scores[by_node[[node]].toarray()[0]])
+        rows = np.flatnonzero(scores <= ends[-1]).astype(np.int32)
+        places = (rows, np.searchsorted(ends, scores[rows]).astype(np.int32))
+        bins.append(sparse.csc_array((np.ones(len(rows), bool), places), (len(scores), len(ends))))
+    if not bins:
+        return None
+    widths = np.array([each.shape[1] for each in bins])
+    starts, of_all = widths.cumsum() - widths, sparse.hstack(bins, format="csc")
+    of_true = of_all.multiply(outcome.gold[:, np.repeat(np.flatnonzero(support), widths)])
+
+    def as_high(counts: np.ndarray) -> np.ndarray:
+        running = counts.cumsum(1)
+        return np.asarray(running - np.repeat((running - counts)[:, starts], widths, axis=1))
+
+    def of_sums(sums: np.ndarray) -> np.ndarray:
+        true, every = np.split(sums, 2, axis=-1)
+        precisions = np.add.reduceat(true * ratio(as_high(true), as_high(every)), starts, axis=1)
+        texts = np.add.reduceat(true, starts, axis=1)
+        return np.asarray(ratio(ratio(precisions, texts).sum(1), (texts > 0).sum(1)))
+
+    weights = outcome.gold @ (1 / support.clip(min=1))
+    return Statistic(sparse.hstack([of_true, of_all], format="csc"), of_sums, weights)
+
+
+def calibration_error(outcome: Outcome) -> Statistic | None:
     """The mean gap between confidence and accuracy, over bins of equal width.
 
-    >>> calibration_error(np.array([0.75, 0.75]), np.array([True, False]))
-    0.25
+    It is None unless the scores lie between 0 and 1.
     """
-    edges = np.linspace(0, 1, CALIBRATION_BINS + 1)[1:-1]
-    gaps = np.bincount(np.searchsorted(edges, confidences), confidences - correct)
-    return float(np.abs(gaps).sum() / len(confidences))
+    assert outcome.scores is not None
+    if outcome.scores.min() < 0 or outcome.scores.max() > 1:
+        return None
+    tree, predicted, texts = outcome.tree, outcome.predicted, len(outcome)
+    confidences = np.concatenate(
+        [confidence(each, predicted[rows], tree, not tree.multi) for rows, each in _chunks(outcome)]
+    )
+    bins = np.searchsorted(np.linspace(0, 1, CALIBRATION_BINS + 1)[1:-1], confidences)
+    gaps = confidences.astype(np.float64) - is_right(outcome.gold, predicted, not tree.multi)
+    by_bin = sparse.csr_array((gaps, (np.arange(texts), bins)), (texts, CALIBRATION_BINS))
+    terms = sparse.hstack([by_bin, sparse.csr_array(np.ones((texts, 1)))], format="csr")
+    return Statistic(terms, lambda sums: np.abs(sums[:, :-1]).sum(1) / sums[:, -1])
 
 
-def score_metrics(
-    gold: sparse.csr_array, predicted: sparse.csr_array, scores: np.ndarray, tree: Taxonomy
-) -> dict[str, float]:
-    """Compute the metrics in `TITLES`.
+def _off_diagonal(matrix: np.ndarray) -> Iterator[np.ndarray]:
+    """A square matrix's values off its diagonal, a block of rows at a time."""
+    block_rows = MAX_CELLS_AT_ONCE // len(matrix)
+    for start in range(0, len(matrix), block_rows):
+        block = matrix[start : start + block_rows]
+        yield block[~np.eye(len(block), len(matrix), k=start, dtype=bool)]
 
-    Args:
-        gold: N x L true nodes, ancestors included.
-        predicted: N x L predicted nodes.
-        scores: N x L scores. Among equal ones, the earlier node ranks higher.
-        tree: The L nodes.
 
-    Returns:
-        The metrics by name. `ece` is left out unless the scores lie between 0 and 1.
+def weight_correlation(outcome: Outcome) -> Statistic | None:
+    """Pearson's correlation between a method's class-pair weights and its confusions.
+
+    It is taken over all pairs of two different classes. A pair's confusion is its share of the
+    true class's errors. Only the pairs that occur are held, since all others have share 0.
     """
-    hits, confidences = np.zeros(len(RANKS)), []
-    step = 1 + MAX_CELLS_AT_ONCE // len(tree)
-    for start in range(0, len(scores), step):
-        rows = slice(start, start + step)
-        top = np.argsort(-scores[rows], axis=1, kind="stable")[:, : max(RANKS)]
-        is_hit = np.take_along_axis(gold[rows].toarray(), top, axis=1)
-        hits += [is_hit[:, :rank].sum() for rank in RANKS]
-        confidences.append(confidence(scores[rows], predicted[rows], tree, not tree.multi))
+    weights, classes = outcome.class_weights, len(outcome.tree)
+    if weights is None or weights.shape != (classes, classes):
+        return None
+    all_pairs = classes * (classes - 1)
+    true, predicted = outcome.gold.argmax(1), outcome.predicted.argmax(1)
+    wrong = np.flatnonzero(true != predicted)
+    pairs, pair_of_error = np.unique(
+        true[wrong].astype(np.int64) * classes + predicted[wrong], return_inverse=True
+    )
+    pair_true, pair_predicted = np.divmod(pairs, classes)
+    errors = sparse.csr_array(
+        (np.ones(len(wrong)), (wrong, pair_of_error)), (len(true), len(pairs))
+    )
+    class_of_pair = sparse.eye_array(classes, format="csr")[pair_true]
 
-    metrics = {f"p_at_{k}": float(n / k / len(scores)) for k, n in zip(RANKS, hits, strict=True)}
-    metrics["average_precision"] = macro_average_precision(gold, scores)
-    if scores.min() >= 0 and scores.max() <= 1:
-        correct = is_right(gold, predicted, not tree.multi)
-        metrics["ece"] = calibration_error(np.concatenate(confidences), correct)
-    return metrics
+    mean = sum(block.sum() for block in _off_diagonal(weights)) / all_pairs
+    weight_sum = sum((block - mean).sum(dtype=float) for block in _off_diagonal(weights))
+    squares = sum(np.square(block - mean).sum(dtype=float) for block in _off_diagonal(weights))
+    weight_norm = np.sqrt(squares, dtype=weights.dtype)
+    pair_weights = weights[pair_true, pair_predicted] - mean
+
+    def of_sums(error_counts: np.ndarray) -> np.ndarray:
+        shares = ratio(error_counts, (error_counts @ class_of_pair)[:, pair_true])
+        mean_share = shares.sum(1) / all_pairs
+        covariance = shares @ pair_weights - mean_share * weight_sum
+        share_norm = np.sqrt((np.square(shares).sum(1) - all_pairs * mean_share**2).clip(min=0))
+        return np.asarray(ratio(covariance, share_norm * weight_norm))
+
+    return Statistic(errors, of_sums)

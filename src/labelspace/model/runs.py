@@ -16,7 +16,8 @@ from scipy import sparse
 from labelspace.data.corpus import Corpus, chunk_size, row_count, stream
 from labelspace.data.ragged import Ragged
 from labelspace.evaluation import predictions
-from labelspace.evaluation.metrics import Counts, score
+from labelspace.evaluation.counts import Counts
+from labelspace.evaluation.metrics import score
 from labelspace.features.base import Spec
 from labelspace.files import digest, read_json, remove
 from labelspace.methods.base.interface import BaseSettings

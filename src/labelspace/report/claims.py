@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from labelspace.evaluation.intervals import SIGNIFICANCE, holm, interval
+from labelspace.evaluation import metrics
+from labelspace.evaluation.intervals import SIGNIFICANCE, holm
 from labelspace.report.definitions import BestEntry, ClaimDefinition, ClaimTable, candidates
 from labelspace.report.folders import DataFolder
-from labelspace.report.measures import Measure, measure
 from labelspace.report.results import EntryResults, Results
+from labelspace.report.scores import UNDEFINED, UNDEFINED_NOTE
 from labelspace.report.table import ResultTable
 
 MARGIN_NOTE = (
@@ -16,30 +17,36 @@ MARGIN_NOTE = (
     "for the {count} comparisons in this table. Each interval stands alone, without that "
     "correction. With one seed, both leave out the noise of training."
 )
+LOWER_NOTE = "Where a lower value is better, a negative margin favours the first entry."
 
 
 class Claim(NamedTuple):
-    """A claim that the first entry's score, less the second's if any, is above `bound`."""
+    """A claim that the first entry's score, less the second's if any, is better than `bound`."""
 
     text: str
     data: DataFolder
-    measure: Measure
+    metric: str
     entries: list[EntryResults]
     bound: float
     published: float | None
+
+
+def _sign(metric: str) -> int:
+    return -1 if metrics.find(metric).lower_is_better else 1
 
 
 def _choose(results: Results, data: DataFolder, side: str | BestEntry) -> EntryResults | None:
     """The entry that one side of a claim means, or None if there is none on this data set."""
     if isinstance(side, str):
         return results.entry(data.name, side)
-    criterion = measure(side.by, data)
-    if not criterion:
+    if not data.has_metric(side.by):
         return None
     entries = (results.entry(data.name, n) for n in candidates(side, results.names(data.name)))
-    return max(
-        filter(None, entries), key=lambda entry: entry.valid_score(criterion.name), default=None
-    )
+
+    def standing(entry: EntryResults) -> tuple[bool, float]:
+        return bool(entry.runs), _sign(side.by) * entry.valid_score(side.by)
+
+    return max(filter(None, entries), key=standing, default=None)
 
 
 def _published_score(data: DataFolder, metric: str, wanted: str | BestEntry) -> float | None:
@@ -47,7 +54,8 @@ def _published_score(data: DataFolder, metric: str, wanted: str | BestEntry) -> 
     names = [wanted] if isinstance(wanted, str) else wanted.among
     published = (data.published_scores.get(name, {}) for name in names)
     scores = [each[metric] for each in published if metric in each]
-    return max(scores) if scores and len(scores) == len(names) else None
+    best = max(scores, key=lambda score: _sign(metric) * score, default=None)
+    return best if len(scores) == len(names) else None
 
 
 def _claims(results: Results, data: DataFolder, definition: ClaimDefinition) -> Iterator[Claim]:
@@ -60,11 +68,12 @@ def _claims(results: Results, data: DataFolder, definition: ClaimDefinition) -> 
         return
     text = definition.wording.replace("{entry}", entries[0].name)
     text = text.replace("{rival}", entries[-1].name)
-    for each in filter(None, (measure(metric, data) for metric in definition.metrics)):
-        scores = [_published_score(data, each.name, side) for side in sides]
+    for metric in map(data.plain_name, filter(data.has_metric, definition.metrics)):
+        scores = [_published_score(data, metric, side) for side in sides]
         known = [score for score in scores if score is not None]
         published = known[0] - known[1] if len(known) == 2 else None
-        yield Claim(text, data, each, entries, -(definition.within or 0), published)
+        bound = -_sign(metric) * (definition.within or 0)
+        yield Claim(text, data, metric, entries, bound, published)
 
 
 def _measured(claim: Claim) -> dict[str, Any]:
@@ -72,14 +81,17 @@ def _measured(claim: Claim) -> dict[str, Any]:
     row = {
         "dataset": claim.data.name,
         "method": " - ".join(entry.name for entry in claim.entries),
-        "metric": claim.measure.name,
+        "metric": claim.metric,
         "seeds": min(len(entry.runs) for entry in claim.entries),
         "published": claim.published,
         "claim": claim.text,
     }
     if not row["seeds"]:
         return row | {"verdict": "not run"}
-    margin = interval(*map(claim.measure.resampled, claim.entries))
+    entry, *rival = claim.entries
+    margin = entry.margin(claim.metric, *rival) if rival else entry.estimate(claim.metric)
+    if not margin:
+        return row | {"verdict": UNDEFINED}
     test = {"bound": claim.bound, "p_value": margin.p_value(claim.bound)}
     return row | {"mean": margin.value, "low": margin.low, "high": margin.high, **test}
 
@@ -87,16 +99,17 @@ def _measured(claim: Claim) -> dict[str, Any]:
 def _judge(rows: Sequence[dict[str, Any]]) -> None:
     """Add the corrected p-value and the verdict to the row of each claim that was measured."""
     for row, corrected in zip(rows, holm([row["p_value"] for row in rows]), strict=True):
-        direction = "holds" if row["mean"] > row["bound"] else "reversed"
+        is_better = _sign(row["metric"]) * (row["mean"] - row["bound"]) > 0
+        direction = "holds" if is_better else "reversed"
         row["corrected_p_value"] = corrected
         row["verdict"] = direction if corrected < SIGNIFICANCE else "within noise"
 
 
 def _cells(claim: Claim, row: dict[str, Any], with_published: bool) -> list[str]:
-    cells = [claim.text, claim.measure.name]
+    cells = [claim.text, claim.metric]
     if with_published:
         cells.append("" if claim.published is None else f"{100 * claim.published:+.2f}")
-    if row["seeds"]:
+    if "mean" in row:
         mean, low, high = (f"{100 * row[key]:+.1f}" for key in ("mean", "low", "high"))
         p_value = row["corrected_p_value"]
         cells += [mean, f"{low} to {high}", f"{p_value:.3f}" if p_value >= 0.001 else "below 0.001"]
@@ -118,7 +131,7 @@ def claims(
         for claim in _claims(results, data, each)
     ]
     rows = list(map(_measured, found))
-    measured = [row for row in rows if row["seeds"]]
+    measured = [row for row in rows if "p_value" in row]
     _judge(measured)
 
     margins = ["Published margin", "Our margin"] if definition.published else ["Margin"]
@@ -128,5 +141,11 @@ def claims(
         table.add(claim.data.name, *_cells(claim, row, definition.published))
     entries = [entry for claim in found for entry in claim.entries]
     margin_note = MARGIN_NOTE.format(count=len(measured))
-    table.notes = [margin_note, definition.note, *results.notes(datasets, entries)]
+    table.notes = [
+        margin_note,
+        LOWER_NOTE if any(_sign(claim.metric) < 0 for claim in found) else "",
+        UNDEFINED_NOTE if any(row["verdict"] == UNDEFINED for row in rows) else "",
+        definition.note,
+        *results.notes(datasets, entries),
+    ]
     return table

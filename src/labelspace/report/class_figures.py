@@ -9,7 +9,7 @@ from matplotlib.patches import Circle
 from scipy.spatial.distance import cdist
 
 from labelspace.errors import InputError
-from labelspace.evaluation.metrics import ratio
+from labelspace.evaluation.counts import ratio
 from labelspace.report.folders import DataFolder, RunFolder
 from labelspace.report.style import COLUMN_WIDTH, MARKERS, colour, figure
 

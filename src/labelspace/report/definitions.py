@@ -1,6 +1,6 @@
 """The definitions of tables, figures and claims, which are data in `config/reports/`."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -13,27 +13,18 @@ from pydantic import (
 
 from labelspace.datasets.schema import Strict
 from labelspace.errors import InputError, explain
-from labelspace.evaluation import label_metrics, score_metrics
+from labelspace.evaluation import metrics as registry
 from labelspace.settings import PIPELINE, Name, merged, read_yaml
 
 ADDED = "Added"
-METRIC_TITLES = label_metrics.TITLES | score_metrics.TITLES
-CLAIM_METRICS = ("majority_f1", "recall_evenness", "correlation", "deep_less_top_f1")
-"""What a claim can be judged by, besides the metrics of the predicted labels."""
 
 
-def _one_of(names: Collection[str]) -> AfterValidator:
-    def check(name: str) -> str:
-        if name not in names and not label_metrics.is_label_metric(name):
-            raise ValueError(f"{name!r} is not one of {', '.join(map(repr, names))} or 'f1:LABEL'")
-        return name
-
-    return AfterValidator(check)
+def _known_metric(name: str) -> str:
+    registry.find(name)
+    return name
 
 
-Metric = Annotated[str, _one_of(METRIC_TITLES)]
-LabelMetricName = Annotated[str, _one_of(label_metrics.TITLES)]
-ClaimMetric = Annotated[str, _one_of([*label_metrics.TITLES, *CLAIM_METRICS])]
+Metric = Annotated[str, AfterValidator(_known_metric)]
 FIGURE_ENTRY_COUNTS = {
     "embeddings": range(2, 3),
     "decision-regions": range(2, 3),
@@ -160,7 +151,7 @@ class Curve(Strict):
 
     points: dict[Name, float] = Field(min_length=1, description="Each data set's x value.")
     axis: str = Field(description="What the x axis shows.")
-    metric: LabelMetricName = Field("macro_f1", description="What the y axis shows.")
+    metric: Metric = Field("macro_f1", description="What the y axis shows.")
 
 
 class FigureDefinition(Strict):
@@ -197,9 +188,7 @@ class BestEntry(Strict):
     excluding: list[Name] = Field(
         default_factory=list, description="Entries that are not candidates."
     )
-    by: Literal["macro_f1", "micro_f1", "majority_f1"] = Field(
-        "macro_f1", description="The metric on valid that chooses."
-    )
+    by: Metric = Field("macro_f1", description="The metric on valid that chooses.")
 
 
 class ClaimDefinition(Strict):
@@ -219,7 +208,7 @@ class ClaimDefinition(Strict):
     within: float | None = Field(
         None, gt=0, lt=1, description="With `matches`: how much worse it may be, from 0 to 1."
     )
-    metrics: list[ClaimMetric] = Field(
+    metrics: list[Metric] = Field(
         ["macro_f1"], min_length=1, description="The metrics to judge by, each in a row of its own."
     )
     datasets: list[Name] | None = Field(

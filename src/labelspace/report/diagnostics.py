@@ -10,8 +10,9 @@ from scipy import sparse
 
 from labelspace.data.taxonomy import Taxonomy
 from labelspace.evaluation.confidence import is_right
-from labelspace.evaluation.intervals import HEADLINE, count_resampler, interval, resampled
+from labelspace.evaluation.intervals import estimate
 from labelspace.evaluation.metrics import score
+from labelspace.evaluation.outcome import Outcome
 
 MAX_CLASSES_IN_MATRIX = 25
 MAX_LISTED = 25
@@ -53,9 +54,9 @@ class Diagnostics:
     @cached_property
     def intervals(self) -> dict[str, tuple[float, float]]:
         """The ends of the 95% intervals of macro- and micro-F1."""
-        resampler = [count_resampler(self.gold, self.predicted)]
-        found = {name: interval(resampled(resampler, each)) for name, each in HEADLINE.items()}
-        return {name: (max(each.low, 0), min(each.high, 1)) for name, each in found.items()}
+        outcome = Outcome(self.tree, self.gold, self.predicted)
+        found = {name: estimate(name, outcome) for name in ("macro_f1", "micro_f1")}
+        return {name: (each.low, each.high) for name, each in found.items() if each}
 
     @cached_property
     def nodes(self) -> list[dict[str, Any]]:

@@ -1,7 +1,7 @@
 """Readers of a prepared data set's folder and of a run's folder."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,11 +12,12 @@ from scipy import sparse
 from labelspace.data.corpus import data_hash
 from labelspace.data.taxonomy import Taxonomy
 from labelspace.errors import InputError
-from labelspace.evaluation import intervals, judge
-from labelspace.evaluation.label_metrics import LabelMetric, is_label_metric, label_metric
-from labelspace.evaluation.metrics import Counts
-from labelspace.evaluation.predictions import read_gold, read_labels
+from labelspace.evaluation import judge, metrics, selection
+from labelspace.evaluation.majority import majority_labels
+from labelspace.evaluation.outcome import Outcome
+from labelspace.evaluation.predictions import read_gold, read_groups, read_labels, read_scores
 from labelspace.files import read_json, sha256
+from labelspace.report import migrations
 from labelspace.settings import PIPELINE, read_yaml
 
 LABEL_FILES = ("dataset.json", "taxonomy.json", "valid.parquet", "gold.parquet")
@@ -82,22 +83,38 @@ class DataFolder:
         """The number of texts that have each node."""
         return np.array(self.facts["counts"][split])
 
-    def metric(self, name: str) -> LabelMetric | None:
-        """How a metric of the predicted labels is computed here, or None if it has no meaning."""
-        return label_metric(name, self.tree, self.counts("train"))
+    @cached_property
+    def groups(self) -> np.ndarray | None:
+        """For each test text, a number that it shares with its copies and its group."""
+        return read_groups(self.folder)
+
+    def outcome(self, predicted: sparse.csr_array, split: str = "test") -> Outcome:
+        """Some predictions for valid or test, ready to be scored."""
+        groups = self.groups if split == "test" else None
+        return Outcome(self.tree, self.labels(split), predicted, self.counts("train"), None, groups)
+
+    def has_metric(self, name: str) -> bool:
+        """Whether a metric has a meaning here. Without the data, only one that always has does."""
+        if self.available:
+            return metrics.applies(name, self.tree)
+        return name in metrics.METRICS and not metrics.METRICS[name].applies
+
+    def plain_name(self, metric: str) -> str:
+        """A metric's name, with `majority_f1` spelled as that label's F1, as papers give it."""
+        if metric == "majority_f1" and self.available:
+            return f"f1:{self.tree.names[self.counts('train').argmax()]}"
+        return metric
 
     @cached_property
-    def majority_scores(self) -> dict[str, float]:
-        """The test scores of always predicting the most frequent path or labels of train."""
-        train, test = self.counts("train"), self.counts("test")
-        tree, sizes = self.tree, self.facts["sizes"]
-        if tree.multi:
-            predicted = train > sizes["train"] / 2
-            predicted[train.argmax()] = True
-        else:
-            ending_here = train - train @ tree.edges
-            predicted = tree.lineage[[ending_here.argmax()]].toarray()[0] > 0
-        return Counts(test * predicted, sizes["test"] * predicted, test).headline()
+    def majority_outcome(self) -> Outcome:
+        """Always predicting the most frequent path or labels of train, on test."""
+        predicted = majority_labels(self.tree, self.counts("train"), self.facts["sizes"]["train"])
+        return self.outcome(sparse.csr_array(predicted[None])[np.zeros(len(self.ids()), int)])
+
+    @cached_property
+    def majority_scores(self) -> dict[str, Any]:
+        """The scores of `majority_outcome`, by metric."""
+        return metrics.score(self.labels(), self.majority_outcome.predicted, self.tree)
 
     @cached_property
     def published_scores(self) -> dict[str, dict[str, float]]:
@@ -135,6 +152,7 @@ class RunFolder:
     data: DataFolder
     plan: Mapping[str, Any]
     seed: int
+    _outcomes: dict[str, Outcome] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def metrics(self) -> dict[str, Any]:
@@ -149,8 +167,10 @@ class RunFolder:
 
     @property
     def from_earlier_release(self) -> bool:
-        """Whether release 0.1.0 made it, whose code hash cannot be compared with today's."""
-        return bool(self.plan["points"]) and "recipe" in self.record
+        """Whether an earlier release made it, with code that cannot be compared with today's."""
+        is_same_code = self.record.get("code_hash") == self.plan["code_hash"]
+        is_earlier = migrations.is_from_earlier_release(self.record)
+        return bool(self.plan["points"]) and is_earlier and not is_same_code
 
     @property
     def metrics_file(self) -> Path:
@@ -164,36 +184,54 @@ class RunFolder:
     def predictions_sha256(self) -> str:
         return sha256(self.predictions)
 
-    def value(self, metric: str, split: str = "test") -> float:
-        """A metric by its name, or one label's F1 as `f1:LABEL`."""
-        scores = self.metrics[split]
-        if metric.startswith("f1:"):
-            return float(scores["labels"][metric.removeprefix("f1:")]["f1"])
-        return float(scores[metric])
-
-    def test_value(self, metric: str) -> float | None:
-        """Any metric on test. It is None if it has no meaning here, or needs absent scores."""
-        if metric in self.metrics["test"] or not is_label_metric(metric):
-            return self.metrics["test"].get(metric)
-        computed = self.data.metric(metric)
-        return computed.value(self.data.labels(), self.test_labels) if computed else None
+    def value(self, metric: str, split: str = "test") -> float | None:
+        """Any metric. It is None if it has no meaning here, or needs scores that are not stored."""
+        if not self.data.has_metric(metric):
+            return None
+        stored, (kind, _, label) = self.metrics[split], metric.partition(":")
+        figures = stored.get("labels", {}).get(label, {}) if label else stored
+        if kind in figures:
+            return float(figures[kind])
+        return metrics.value(metric, self.outcome_for(metric, split))
 
     def held_out_value(self, metric: str) -> float:
-        """The score that makes choices: by cross-validation if it has one, or else on valid."""
+        """The score that makes choices: by cross-validation if it has one, or else on valid.
+
+        It is -1 if the run lacks the metric.
+        """
         cross_validated = self.record.get("cross_validated") or {}
-        return cross_validated[metric] if metric in cross_validated else self.value(metric, "valid")
+        found = cross_validated.get(metric, self.value(metric, "valid"))
+        return -1.0 if found is None else float(found)
+
+    @property
+    def rank(self) -> selection.Rank:
+        """Its standing among the runs of its data set."""
+        return selection.Rank(selection.is_zero_shot(self.record), self.held_out_value("macro_f1"))
 
     def predicted(self, split: str = "test") -> sparse.csr_array:
         """The predicted labels of valid or test, as texts x nodes."""
-        return read_labels(self.predictions, split, self.data.ids(split), self.data.tree)
+        return self.outcome_for("accuracy", split).predicted
 
-    @cached_property
+    @property
     def test_labels(self) -> sparse.csr_array:
         return self.predicted()
 
-    @cached_property
-    def resampler(self) -> intervals.Resampler:
-        return intervals.count_resampler(self.data.labels(), self.test_labels)
+    @property
+    def outcome(self) -> Outcome:
+        """Its predicted labels for test, ready to be scored."""
+        return self.outcome_for("accuracy")
+
+    def outcome_for(self, metric: str, split: str = "test") -> Outcome:
+        """Its predictions, with what this metric needs. Scores are large, and are not kept."""
+        ids, tree = self.data.ids(split), self.data.tree
+        if split not in self._outcomes:
+            predicted = read_labels(self.predictions, split, ids, tree)
+            outcome = self.data.outcome(predicted, split)
+            self._outcomes[split] = replace(outcome, class_weights=judge.class_weights(self.folder))
+        if metrics.find(metric).needs != "scores":
+            return self._outcomes[split]
+        scores = read_scores(self.predictions, split, ids, len(tree))
+        return replace(self._outcomes[split], scores=scores)
 
     def artifact(self, name: str) -> np.ndarray:
         """An array that the method saved. It is mapped from disk, since it may be large."""

@@ -4,9 +4,6 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
-import numpy as np
-
-from labelspace.evaluation.intervals import HEADLINE, interval
 from labelspace.report.definitions import Leaderboard
 from labelspace.report.folders import DataFolder
 from labelspace.report.results import EntryResults, Results
@@ -44,10 +41,9 @@ def _summary(data: DataFolder, entry: EntryResults, metric: str) -> dict[str, An
     summary = summary_of(data, entry, metric)
     if entry.runs:
         summary["valid"] = entry.valid_score(metric)
-    if entry.runs and metric in HEADLINE:
-        estimate = interval(entry.resampled(HEADLINE[metric]))
-        low, high = np.clip([estimate.low, estimate.high], 0, 1)
-        summary |= {"low": low, "high": high, "majority": data.majority_scores[metric]}
+    if metric in MAIN_METRICS and (estimate := entry.estimate(metric)):
+        ends = {"low": estimate.low, "high": estimate.high}
+        summary |= ends | {"majority": data.majority_scores[metric]}
     return summary
 
 

@@ -36,8 +36,9 @@ def _record_data(data: DataFolder, folder: Path) -> None:
     facts = {"settings": data.plan["settings"], **data.facts, "data_hash": data.hash}
     with atomic(folder) as draft:
         draft.mkdir()
-        for name in ("valid.parquet", "gold.parquet"):
-            _copy_columns(data.folder / name, draft, ["id", "labels"])
+        _copy_columns(data.folder / "valid.parquet", draft, ["id", "labels"])
+        groups = [] if data.groups is None else ["group"]
+        _copy_columns(data.folder / "gold.parquet", draft, ["id", "labels", *groups])
         shutil.copyfile(data.folder / "taxonomy.json", draft / "taxonomy.json")
         _write_compact_json(draft / "dataset.json", facts)
 
@@ -74,7 +75,7 @@ def _holds_other_data(reference: Path, data: DataFolder) -> bool:
     recorded = DataFolder(reference / "data" / data.name, data.plan, recorded=True)
     if recorded.has_files:
         return (recorded.hash, recorded.gold_hash) != (data.hash, data.gold_hash)
-    try:  # Release 0.1.0 recorded no gold labels, so each record is checked against `data`.
+    try:  # Without recorded gold labels, each record is checked against those of `data`.
         for folder in reference.glob(f"runs/{data.name}/*/seed-*"):
             staleness.check_record(RunFolder(folder, data, plan={}, seed=0))
     except InputError:

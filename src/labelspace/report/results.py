@@ -1,6 +1,6 @@
 """A study's finished runs, read from their files and checked by `staleness`."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
@@ -10,8 +10,8 @@ import numpy as np
 
 from labelspace.errors import InputError
 from labelspace.evaluation import intervals, selection
-from labelspace.evaluation.metrics import Counts
-from labelspace.evaluation.selection import Rank
+from labelspace.evaluation.intervals import Interval
+from labelspace.evaluation.outcome import Outcome
 from labelspace.report import staleness
 from labelspace.report.definitions import Definitions
 from labelspace.report.folders import DataFolder, RunFolder
@@ -50,7 +50,7 @@ class EntryResults:
 
     def values(self, metric: str) -> np.ndarray:
         """Each seed's score on test. It is empty unless all the seeds have this metric."""
-        values = [run.test_value(metric) for run in self.runs]
+        values = [run.value(metric) for run in self.runs]
         return np.array([] if None in values else values)
 
     def valid_score(self, metric: str = "macro_f1") -> float:
@@ -63,19 +63,20 @@ class EntryResults:
         return self.runs[0].record.get("chosen") if self.runs else None
 
     @property
-    def rank(self) -> Rank:
-        """Its standing among the entries of its data set."""
-        zero_shot = any(selection.is_zero_shot(run.record) for run in self.runs)
-        return Rank(zero_shot, self.valid_score())
-
-    @property
     def best_run(self) -> RunFolder:
         """The seed with the highest macro-F1 on valid."""
-        return max(self.runs, key=lambda run: run.held_out_value("macro_f1"))
+        return max(self.runs, key=lambda run: run.rank)
 
-    def resampled(self, statistic: Callable[[Counts], np.ndarray]) -> np.ndarray:
-        """The bootstrap of a statistic on test, as seeds x (1 + resamples)."""
-        return intervals.resampled([run.resampler for run in self.runs], statistic)
+    def _outcomes(self, metric: str) -> Iterator[Outcome]:
+        return (run.outcome_for(metric) for run in self.runs)
+
+    def estimate(self, metric: str) -> Interval | None:
+        """Its mean score on test, with an interval. It is None unless all seeds have the metric."""
+        return intervals.estimate(metric, self._outcomes(metric))
+
+    def margin(self, metric: str, other: "EntryResults") -> Interval | None:
+        """Its mean score on test less another entry's, with a paired interval."""
+        return intervals.margin(metric, self._outcomes(metric), other._outcomes(metric))
 
 
 class Results:
@@ -128,8 +129,10 @@ class Results:
     def ranked(self, dataset: str, among: Sequence[str] | None = None) -> list[EntryResults]:
         """A data set's entries, with the best on valid first, and its refit before that."""
         names = [name for name in self.names(dataset) if among is None or name in among]
-        entries = [entry for name in names if (entry := self.entry(dataset, name))]
-        return sorted(entries, key=lambda entry: (bool(entry.chosen), entry.rank), reverse=True)
+        entries = {name: entry for name in names if (entry := self.entry(dataset, name))}
+        ranks = {name: [run.rank for run in entry.runs] for name, entry in entries.items()}
+        by_rank = (entries[name] for name in selection.ranking(ranks))
+        return sorted(by_rank, key=lambda entry: not entry.chosen)
 
     def notes(self, datasets: Iterable[str], entries: Iterable[EntryResults] = ()) -> list[str]:
         """The notes that belong under a table of these data sets and entries, each once."""

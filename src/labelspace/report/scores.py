@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from labelspace.evaluation.intervals import SIGNIFICANCE, holm, interval
-from labelspace.report.definitions import ADDED, METRIC_TITLES, ScoreTable
+from labelspace.evaluation import metrics
+from labelspace.evaluation.intervals import SIGNIFICANCE, holm
+from labelspace.report.definitions import ADDED, ScoreTable
 from labelspace.report.folders import DataFolder
-from labelspace.report.measures import measure
 from labelspace.report.results import EntryResults, Results
 from labelspace.report.table import Cell, ResultTable
 
@@ -22,7 +22,6 @@ UNDEFINED_NOTE = (
     f"{UNDEFINED} marks a metric that covers no label, or that needs scores which the run did not "
     "store. A rule writes them in the column `scores`, and a large split needs `keep_scores`."
 )
-LOWER_IS_BETTER = ("ece",)
 
 
 class Column(NamedTuple):
@@ -80,14 +79,11 @@ def _tests(
     column: Column, reference: EntryResults, others: Sequence[EntryResults]
 ) -> dict[str, dict[str, Any]]:
     """For each other entry, the CSV's columns on its difference from the reference."""
-    how = measure(column.metric, column.data)
-    if not how:
-        return {}
-    of_reference = how.resampled(reference)
-    p_values = [interval(how.resampled(entry), of_reference).p_value() for entry in others]
+    margins = {entry.name: entry.margin(column.metric, reference) for entry in others}
+    p_values = {name: margin.p_value() for name, margin in margins.items() if margin}
     return {
-        entry.name: {"compared_with": reference.name, "corrected_p_value": corrected}
-        for entry, corrected in zip(others, holm(p_values), strict=True)
+        name: {"compared_with": reference.name, "corrected_p_value": corrected}
+        for name, corrected in zip(p_values, holm(list(p_values.values())), strict=True)
     }
 
 
@@ -108,7 +104,7 @@ def _cells(
 ) -> dict[str, Cell]:
     """One column's cells by entry, with the best in bold."""
     known = [each for each in summaries.values() if each["mean"] is not None]
-    choose = min if known and known[0]["metric"] in LOWER_IS_BETTER else max
+    choose = min if known and metrics.find(known[0]["metric"]).lower_is_better else max
     best = choose((each["mean"] for each in known), default=-1)
     return {
         name: Cell(cell_text(summary, results, percent), bold=summary["mean"] == best)
@@ -171,7 +167,7 @@ def _compare(
 def by_dataset(results: Results, definition: ScoreTable, datasets: Sequence[str]) -> ResultTable:
     """The kind `scores`: some metrics on each data set."""
     columns = [
-        Column(f"{name} {METRIC_TITLES.get(metric, metric)}", results.dataset(name), metric)
+        Column(f"{name} {metrics.title(metric)}", results.dataset(name), metric)
         for name in datasets
         for metric in definition.metrics or MAIN_METRICS
     ]
@@ -179,8 +175,8 @@ def by_dataset(results: Results, definition: ScoreTable, datasets: Sequence[str]
 
 
 def _classes_in_published_order(data: DataFolder) -> list[str]:
-    metrics = (metric for scores in data.published_scores.values() for metric in scores)
-    published = [metric.removeprefix("f1:") for metric in metrics if metric.startswith("f1:")]
+    names = (metric for scores in data.published_scores.values() for metric in scores)
+    published = [metric.removeprefix("f1:") for metric in names if metric.startswith("f1:")]
     known = [name for name in published if name in data.tree.index]
     return list(dict.fromkeys([*known, *data.tree.names]))
 
@@ -191,7 +187,7 @@ def by_class(results: Results, definition: ScoreTable, datasets: Sequence[str]) 
     for data in map(results.dataset, datasets):
         prefix = f"{data.name} " if len(datasets) > 1 else ""
         for metric in dict.fromkeys(["macro_f1", *(definition.metrics or ())]):
-            columns.append(Column(prefix + METRIC_TITLES.get(metric, metric), data, metric))
+            columns.append(Column(prefix + metrics.title(metric), data, metric))
             ratios.append("")
         if data.available:
             shares = data.counts("train") / data.facts["sizes"]["train"]

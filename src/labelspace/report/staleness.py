@@ -12,8 +12,9 @@ from typing import Any
 
 from labelspace.errors import InputError
 from labelspace.evaluation import judge
-from labelspace.evaluation.metrics import score
-from labelspace.files import digest, read_json
+from labelspace.evaluation.metrics import all_scores
+from labelspace.files import digest
+from labelspace.report import migrations
 from labelspace.report.folders import DataFolder, RunFolder
 
 UNREADABLE = (ValueError, KeyError, TypeError, OSError)
@@ -76,10 +77,7 @@ def _flat(settings: Mapping[str, Any]) -> dict[str, Any]:
 def data_differences(data: DataFolder) -> list[str]:
     """How the settings that a data set was prepared with differ from the study's."""
     try:
-        used = data.facts.get("settings")
-        if used is None:  # Release 0.1.0 kept them in another folder.
-            recipe = next(data.folder.parents[1].glob(f"recipes/data/{data.name}/*.json"), None)
-            used = read_json(recipe)["dataset"] if recipe else {}
+        used = migrations.dataset_settings(data.folder, data.facts)
     except UNREADABLE as error:
         return [f"its settings cannot be read ({error})"]
     return _changed_settings(_flat(used), _flat(data.plan["settings"]))
@@ -110,7 +108,7 @@ def _own_differences(run: RunFolder) -> Iterator[str]:
     if record["data_hash"] != run.data.hash:
         yield "it was trained on other data"
 
-    is_historical = run.data.recorded or run.from_earlier_release
+    is_historical = run.data.recorded or not migrations.has_hashes(record)
     same_grid = (
         record["grid_points"] == len(points) if is_historical else record["grid"] == digest(points)
     )
@@ -120,7 +118,8 @@ def _own_differences(run: RunFolder) -> Iterator[str]:
     elif not same_grid:
         yield "it was chosen from another grid of settings"
 
-    if not is_historical and record["code_hash"] != run.plan["code_hash"]:
+    can_compare_code = not is_historical and not run.from_earlier_release
+    if can_compare_code and record["code_hash"] != run.plan["code_hash"]:
         yield "the method's code has changed"
     if not is_historical and record["predictions_sha256"] != run.predictions_sha256:
         yield "predictions.parquet is not the file that it wrote"
@@ -182,14 +181,14 @@ def check_record(run: RunFolder) -> None:
 
 
 def _recomputes(run: RunFolder) -> bool:
-    data = run.data
     return all(
-        _is_close(run.metrics[split], score(data.labels(split), run.predicted(split), data.tree))
+        _is_close(run.metrics[split], all_scores(run.outcome_for("accuracy", split)))
         for split in judge.SCORED_SPLITS
     )
 
 
 def _is_close(stored: Any, computed: Any) -> bool:
+    """Whether the figures that both have agree. One that is not stored is computed when used."""
     if isinstance(computed, Mapping):
-        return all(_is_close(stored[key], value) for key, value in computed.items())
+        return all(_is_close(stored[key], computed[key]) for key in computed if key in stored)
     return math.isclose(stored, computed, abs_tol=1e-9)

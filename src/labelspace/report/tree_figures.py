@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from labelspace.data.corpus import SPLITS
+from labelspace.evaluation.counts import Counts
 from labelspace.report.folders import DataFolder, RunFolder
 from labelspace.report.style import COLUMN_WIDTH, MARKERS, colour, figure
 
@@ -109,7 +110,7 @@ def depth_and_frequency(
     bins = frequency_bins(texts, tested)
     levels = [nodes for level in tree.levels if len(nodes := np.intersect1d(level, tested))]
     for marker, run, title in zip(MARKERS, runs, titles, strict=False):
-        f1 = np.array([run.value(f"f1:{name}") for name in tree.names])
+        f1 = Counts.of(data.labels(), run.test_labels).f1
         by_depth.plot([f1[nodes].mean() for nodes in levels], marker=marker, label=title)
         by_frequency.plot([f1[nodes].mean() for nodes in bins], marker=marker)
     by_depth.set_xticks(range(len(levels)), [str(tree.depths[nodes[0]]) for nodes in levels])

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from labelspace.data.corpus import CHUNK, stream
 from labelspace.evaluation.confidence import confidence
-from labelspace.evaluation.intervals import MAX_BATCH_CELLS, interval, macro_f1
+from labelspace.evaluation.intervals import MAX_BATCH_CELLS
 from labelspace.report.diagnostics import Diagnostics
 from labelspace.report.folders import DataFolder, RunFolder
 from labelspace.report.results import EntryResults
@@ -72,8 +72,7 @@ def findings(data: DataFolder, entries: Sequence[EntryResults]) -> list[str]:
         sentences.append("The scores are those of its best seed on valid.")
     majority = data.majority_scores["macro_f1"]
     sentences.append(f"Always predicting the majority would give a macro-F1 of {majority:.3f}.")
-    if len(rivals) > 1:
-        lead = interval(*(entry.resampled(macro_f1) for entry in rivals[:2]))
+    if len(rivals) > 1 and (lead := rivals[0].margin("macro_f1", rivals[1])):
         sentences.append(
             f"On test, the macro-F1 of {rivals[0].name} differs from that of the runner-up, "
             f"{rivals[1].name}, by {lead.value:+.3f} (95% interval {lead.low:+.3f} to "

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from labelspace.data.taxonomy import Taxonomy
-from labelspace.evaluation.metrics import Counts
+from labelspace.evaluation.counts import Counts
 from labelspace.evaluation.predictions import read_gold, read_labels
 
 

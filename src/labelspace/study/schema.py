@@ -6,7 +6,6 @@ from pydantic import Discriminator, Field, PositiveInt, Tag, model_validator
 
 from labelspace.datasets.schema import Dataset, Strict
 from labelspace.errors import preview
-from labelspace.evaluation.label_metrics import is_label_metric
 from labelspace.model.refitting import Refit
 from labelspace.report.definitions import ClaimDefinition, Metric
 from labelspace.settings import Name
@@ -62,8 +61,6 @@ class Sweep(Scope):
     def _can_be_drawn(self) -> Self:
         if self.over != "imbalance_ratio" and not all(each.is_integer() for each in self.values):
             raise ValueError(f"the values of {self.over} must be whole numbers")
-        if not is_label_metric(self.metrics[0]):
-            raise ValueError(f"{self.metrics[0]} has no interval to draw, so list another first")
         return self
 
 

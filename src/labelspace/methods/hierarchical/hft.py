@@ -10,7 +10,7 @@ from scipy import sparse
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from labelspace.evaluation.metrics import Counts
+from labelspace.evaluation.counts import Counts
 from labelspace.methods.base.interface import Traits
 from labelspace.methods.base.task import Task
 from labelspace.methods.base.words import TREES, WordMethod, WordSettings

@@ -9,7 +9,7 @@ from scipy import sparse
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from labelspace.evaluation.metrics import Counts
+from labelspace.evaluation.counts import Counts
 from labelspace.features.base import Spec
 from labelspace.methods.base.neural import NeuralMethod, training_seconds
 from labelspace.methods.base.task import Task
