@@ -1,6 +1,9 @@
 """95% intervals for a score, or for the margin between two models.
 
-The variance is that of a bootstrap over groups of texts, plus that of the mean over seeds.
+The variance is that of a bootstrap over groups of texts, plus that of the mean over seeds. A
+bootstrap only redraws the errors that it was shown, so it is too sure of itself where there are
+few: 16 right answers of 16 never vary. An interval that rests on fewer than `MANY_ERRORS` is
+therefore widened. `python -m benchmarks.intervals` measures the coverage.
 """
 
 import math
@@ -12,7 +15,7 @@ import numpy as np
 from scipy import sparse, special
 
 from labelspace.evaluation import metrics
-from labelspace.evaluation.outcome import Outcome, Statistic
+from labelspace.evaluation.outcome import Outcome, Statistic, mean_of, of_counts
 
 RESAMPLES = 1000
 SIGNIFICANCE = 0.05
@@ -20,6 +23,10 @@ MAX_BLOCKS = 2000
 """Beyond this many, groups are resampled in random blocks, which costs less and is as valid."""
 MAX_BATCH_CELLS = 2_000_000
 """The size of the largest dense array of resamples x columns that is held at once."""
+MANY_ERRORS = 30
+"""The errors, or for a margin the disagreements, from which the plain bootstrap can be trusted."""
+UNSEEN_DISAGREEMENTS = 3
+"""The rule of three: an event that was never seen may still be expected three times."""
 NORMAL = 1e6
 """The degrees of freedom at which Student's distribution is the normal one."""
 
@@ -154,9 +161,36 @@ def interval(ours: np.ndarray, theirs: np.ndarray | None = None, paired: bool = 
     return Interval(float(means[:, 0].sum()), float(variance**0.5), float(freedom))
 
 
+def _rests_on_many(plain: Interval, size: float) -> bool:
+    """One error moves a score by 1 / `size`, so n of them give it a variance of n / `size`^2."""
+    return (plain.error * size) ** 2 >= MANY_ERRORS
+
+
 def _of_share(found: Bootstrap) -> Interval:
+    """With few errors, this is Clopper and Pearson's interval at the effective number of texts.
+
+    That number is the one at which a proportion would have the bootstrap's variance. Where the
+    bootstrap shows none, it is the effective size. For the accuracy of independent texts, both are
+    the number of texts.
+    """
     plain = interval(found.values)
-    return plain._replace(ends=(max(plain.low, 0.0), min(plain.high, 1.0)))
+    if _rests_on_many(plain, found.size):
+        return plain._replace(ends=(max(plain.low, 0.0), min(plain.high, 1.0)))
+    share, step = min(plain.value, 1.0), 1 / found.size
+    texts = (share * (1 - share) + step) / (plain.error**2 + step**2)
+    texts *= (_quantile(NORMAL) / _quantile(plain.freedom)) ** 2
+    right, wrong = share * texts, (1 - share) * texts
+    low = special.betaincinv(right, wrong + 1, SIGNIFICANCE / 2) if right else 0
+    high = special.betaincinv(right + 1, wrong, 1 - SIGNIFICANCE / 2) if wrong else 1
+    return plain._replace(ends=(float(low), float(high)))
+
+
+def _of_difference(plain: Interval, size: float) -> Interval:
+    """With few disagreements, this adds the variance of some that the texts did not show."""
+    if _rests_on_many(plain, size):
+        return plain
+    error = math.hypot(plain.error, UNSEEN_DISAGREEMENTS**0.5 / size)
+    return Interval(plain.value, error, min(plain.freedom, max(size - 1, 1)))
 
 
 def estimate(name: str, seeds: Outcome | Iterable[Outcome]) -> Interval | None:
@@ -165,7 +199,16 @@ def estimate(name: str, seeds: Outcome | Iterable[Outcome]) -> Interval | None:
         return None
     if metrics.find(name).is_share:
         return _of_share(found)
-    return interval(found.values)
+    return _of_difference(interval(found.values), found.size)
+
+
+def share_interval(right: np.ndarray, groups: np.ndarray | None = None) -> Interval:
+    """The share of N booleans that are true, with its interval.
+
+    >>> round(share_interval(np.ones(16, dtype=bool)).low, 3)
+    0.794
+    """
+    return _of_share(_bootstrap(mean_of(right), groups))
 
 
 def margin(
@@ -188,7 +231,24 @@ def margin(
     first, second = bootstrap(name, ours), bootstrap(name, theirs)
     if not first or not second:
         return None
-    return interval(first.values, second.values, paired)
+    plain = interval(first.values, second.values, paired)
+    return _of_difference(plain, min(first.size, second.size))
+
+
+def label_margins(
+    ours: Outcome, theirs: Outcome, nodes: np.ndarray, paired: bool = True
+) -> list[Interval]:
+    """What `margin` gives for the F1 of each of these nodes, from one pass over the resamples."""
+    values, sizes = [], []
+    for outcome in (ours, theirs):
+        members = _members(outcome.groups, len(outcome))
+        each_f1 = of_counts(outcome, lambda counts: counts.f1, nodes)
+        values.append(_resample(members, each_f1.terms, each_f1.of_sums).T[:, None])
+        sizes.append(_effective_size(members @ outcome.gold[:, nodes]))
+    return [
+        _of_difference(interval(first, second, paired), float(size))
+        for first, second, size in zip(*values, np.minimum(*sizes), strict=True)
+    ]
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
