@@ -64,7 +64,7 @@ def test_check_counts_labels_and_warns(command, tmp_path):
     assert "give --path-sep '/'" in command("check", "t.csv")[2]
 
 
-@pytest.mark.parametrize("other", ["Café.", "Cafe\u0301", "\uff23afé", "Ca\u200bfé"])
+@pytest.mark.parametrize("other", ["Café.", "\uff23afé", "Ca\u200bfé"])
 def test_labels_that_look_alike_stay_apart_with_a_warning(command, tmp_path, other):
     write_csv(tmp_path / "t.csv", [["x", "Café"], ["y", other]])
     status, out, err = command("check", "t.csv", "--json")

@@ -22,6 +22,7 @@ ROWS = st.builds(
     st.lists(st.tuples(st.sampled_from("uvwxyz")), min_size=1, max_size=2),
     st.just(""),
     st.sampled_from(["", "", "", "g", "h"]),
+    st.none(),
 )
 
 

@@ -18,8 +18,8 @@ from labelspace.data.rows import read_rows
 from labelspace.datasets import parsing
 from labelspace.datasets.schema import Dataset
 from labelspace.files import read_json
-from labelspace.io.labelled import Columns
-from labelspace.io.labelled_files import LabelledFiles
+from labelspace.io.labelled_data import read_labelled
+from labelspace.io.options import Columns, DataOptions
 from labelspace.io.tables import Dialect, as_text, open_table
 from upstream import put
 
@@ -58,7 +58,7 @@ def parquet(features=None, **columns):
 
 def load(name, content=None, files=(), **columns):
     path = Path(name) if content is None else put(Path(name), content)
-    return LabelledFiles(Columns(**columns), {"file": path, **dict(files)})
+    return read_labelled(DataOptions.of(path, **dict(files), **columns))
 
 
 def read(*arguments, **columns):
@@ -320,8 +320,8 @@ def test_a_folder_that_is_not_one_of_texts_is_refused():
 
 def test_valid_and_test_files_may_have_other_formats():
     files = {
-        "valid_file": put(Path("v.tsv"), "label\ttext\nair\tmist\n\tfog\n"),
-        "test_file": put(Path("t.jsonl"), json_lines([{"label": "water", "text": "red sky"}])),
+        "valid": put(Path("v.tsv"), "label\ttext\nair\tmist\n\tfog\n"),
+        "test": put(Path("t.jsonl"), json_lines([{"label": "water", "text": "red sky"}])),
     }
     data = load("t.txt", "__label__air red sky\n", files, format="fasttext", merge_rows=True)
     assert [(row.id, row.split, row.paths) for row in data.rows] == [

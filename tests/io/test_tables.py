@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from labelspace import InputError
 from labelspace.data.taxonomy import Taxonomy
 from labelspace.io import labelled
-from labelspace.io.labelled import Columns
-from labelspace.io.labelled_files import LabelledFiles
+from labelspace.io.labelled_data import read_labelled
+from labelspace.io.options import DataOptions
 from labelspace.io.readers import delimited as delimited_reader
 from upstream import put
 
@@ -51,7 +51,7 @@ def workbook(**sheets):
 def read(path, **columns):
     return [
         [row.text, *(" > ".join(p) for p in row.paths)]
-        for row in LabelledFiles(Columns(**columns), {"file": path}).rows
+        for row in read_labelled(DataOptions.of(path, **columns)).rows
     ]
 
 
@@ -180,7 +180,7 @@ def test_unusable_rows_are_reported_by_number(tmp_path, caplog):
         ("t.csv", "", {}, "is empty"),
         ("t.csv", "text,label\n", {}, "no usable row"),
         ("t.csv", 'text,label\nfine,a\n"open,a\nmore,b\n', {}, "row 3: .*must end with one"),
-        ("t.csv", "text,label,label\nx,a,b\n", {}, "2 columns named 'label'"),
+        ("t.csv", "text,label,s,s\nx,a,b,c\n", {"group": "s"}, "2 columns named 's'"),
         ("t.csv", "text,label,s\nx,a,later\n", {"split": "s"}, "row 2: its split is 'later'"),
         ("t.csv", "text,label\nx," + "/".join("a" * 33), {"path_sep": "/"}, "row 2: .*32 levels"),
         ("t.csv", CLEAN.encode("cp1252"), {"encoding": "utf-8"}, "not utf-8 text.*--encoding"),
@@ -225,6 +225,6 @@ def test_levels_paths_and_sets(tmp_path):
         ["T\nx", "A > b"],
         ["y", "A"],
     ]
-    table = LabelledFiles(Columns(label=["tags"], path_sep="/", label_sep=";"), {"file": file})
+    table = read_labelled(DataOptions.of(file, label="tags", path_sep="/", label_sep=";"))
     assert [row.paths for row in table.rows] == [[("A", "b"), ("C",)], [("C",)], [("A", "b")]]
-    assert table.spelling == {"path_sep": " / ", "label_sep": "; "}
+    assert (table.notes["path_sep"], table.notes["label_sep"]) == (" / ", "; ")

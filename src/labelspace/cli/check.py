@@ -1,16 +1,18 @@
 """The arguments of `labelspace check`."""
 
+from json import dumps
 from typing import TYPE_CHECKING
 
 from labelspace.cli.options import Json, with_data_options
 
 if TYPE_CHECKING:
-    from labelspace.datasets.schema import Dataset
+    from labelspace.io.options import DataOptions
 
 
 @with_data_options
-def check(dataset: "Dataset", json: Json = False) -> None:
-    """Show the texts and labels that are read from a file, without training."""
-    from labelspace.commands.check import check_dataset
+def check(data: "DataOptions", json: Json = False) -> None:
+    """Show the texts and labels that are read from files, without training."""
+    from labelspace.commands.check import check_data
 
-    check_dataset(dataset, json)
+    result = check_data(data)
+    print(dumps(result.to_dict(), indent=1) if json else result)

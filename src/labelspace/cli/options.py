@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 if TYPE_CHECKING:
-    from labelspace.datasets.schema import Dataset
+    from labelspace.io.options import DataOptions
 
+Command = Callable[..., None]
 Model = Annotated[
     Path, Argument(metavar="MODEL", help="A saved model, or the --out folder of compare.")
 ]
@@ -18,19 +19,20 @@ Json = Annotated[bool, Option("--json", help="Print the result as one JSON objec
 Verbose = Annotated[
     bool, Option("--verbose", help="Show Snakemake's own output, and no progress display.")
 ]
-File = Annotated[
-    Path,
+Files = Annotated[
+    list[Path],
     Argument(
-        metavar="FILE",
-        help="A CSV, TSV, Excel, Parquet, JSON or JSON Lines file, or a folder of text files.",
+        metavar="FILE...",
+        help="A CSV, TSV, Excel, Parquet, JSON or JSON Lines file, or a folder of text files. "
+        "Several are read as one table.",
     ),
 ]
 Text = Annotated[
     list[str] | None,
     Option(
         metavar="COL",
-        help="Column that holds the text (default: text). Repeat the option to join several "
-        "columns. Name a nested field with dots, such as data.text.",
+        help="Column that holds the text (default: text, or the model's own). Repeat the option "
+        "to join several columns. Name a nested field with dots, such as data.text.",
     ),
 ]
 Encoding = Annotated[
@@ -60,6 +62,18 @@ Format = Annotated[
         "jsonl, fasttext or label-studio.",
     ),
 ]
+SkipRows = Annotated[
+    int | None,
+    Option(metavar="N", min=0, help="Number of rows below the header that are no data."),
+]
+LabelMapFile = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE",
+        help="Table with the columns old and new, which renames labels. Several old labels may "
+        "share a new one. A model's answers are renamed too.",
+    ),
+]
 
 
 def names_in(listed: str | None) -> list[str]:
@@ -67,8 +81,8 @@ def names_in(listed: str | None) -> list[str]:
     return [name.strip() for name in (listed or "").split(",") if name.strip()]
 
 
-def _read_data_options(
-    file: File,
+def _data_options(
+    files: Files,
     text: Text = None,
     label: Annotated[
         list[str] | None,
@@ -83,7 +97,7 @@ def _read_data_options(
         Option(
             metavar="A,B,C",
             help="Instead of --label: one column per label, holding 0/1, true/false, yes/no or "
-            "x/blank.",
+            "x/blank. Or columns that each hold the name of one of a text's labels.",
         ),
     ] = None,
     path_sep: Annotated[
@@ -98,6 +112,13 @@ def _read_data_options(
         Option(
             metavar="S",
             help="Separator between several labels in one cell, such as ; in billing;login.",
+        ),
+    ] = None,
+    code_levels: Annotated[
+        str | None,
+        Option(
+            metavar="1,2",
+            help="The levels of a code are its prefixes of these lengths, and then the whole code.",
         ),
     ] = None,
     keep_unlabelled: Annotated[
@@ -116,9 +137,10 @@ def _read_data_options(
         Option(
             metavar="FILE",
             help="Tree of the label names: a table with the columns parent, child and optionally "
-            "description, or a HiAGM .taxonomy file.",
+            "description, a list of ids and paths, or a HiAGM .taxonomy file.",
         ),
     ] = None,
+    label_map: LabelMapFile = None,
     valid: Annotated[
         Path | None, Option(metavar="FILE", help="File that holds the validation split.")
     ] = None,
@@ -137,53 +159,76 @@ def _read_data_options(
             "between splits.",
         ),
     ] = None,
+    time: Annotated[
+        str | None,
+        Option(metavar="COL", help="Column of dates. The oldest rows train, and the newest test."),
+    ] = None,
+) -> None:
+    """The options of every command on labelled data. Only this signature is used."""
+
+
+def _text_options(
+    file: Annotated[
+        Path,
+        Argument(metavar="FILE", help="The table or folder of texts, or - for standard input."),
+    ],
+    text: Text = None,
+) -> None:
+    """The options of every command on texts without labels. Only this signature is used."""
+
+
+def _dialect_options(
     format: Format = None,
     no_header: NoHeader = False,
+    skip_rows: SkipRows = None,
     encoding: Encoding = None,
     delimiter: Delimiter = None,
     sheet: Sheet = None,
-) -> "Dataset":
-    """Build a data set from the options that every command on labelled data shares."""
-    from labelspace.datasets.schema import Dataset
-    from labelspace.io.labelled import Columns
-
-    columns = Columns.from_options(
-        text=text,
-        label=label,
-        label_columns=names_in(label_columns) or None,
-        path_sep=path_sep,
-        label_sep=label_sep,
-        keep_unlabelled=keep_unlabelled,
-        merge_rows=merge_rows,
-        split=split,
-        group=group,
-        format=format,
-        no_header=no_header,
-        encoding=encoding,
-        delimiter=delimiter,
-        sheet=sheet,
-    )
-    files = {"file": file, "valid_file": valid, "test_file": test, "hierarchy": hierarchy}
-    given: dict[str, Any] = {key: str(path) for key, path in files.items() if path}
-    return Dataset(columns=columns, **given)
+) -> None:
+    """The options that say how a file is written. Only this signature is used."""
 
 
-def with_data_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace a command's `dataset` parameter by FILE and the data options.
+def _data_of(given: dict[str, Any]) -> "DataOptions":
+    from labelspace.io.options import DataOptions
+
+    files = given.pop("files", None) or given.pop("file")
+    # A flag that is off was not given, so that a model's own reading can switch it on.
+    return DataOptions.of(files, **{k: v for k, v in given.items() if v is not False and v != []})
+
+
+def _with_options(own_options: Callable[..., None], command: Command) -> Command:
+    """Replace a command's `data` parameter by shared options.
 
     Typer reads options from a function's signature, so this is how commands share them.
     """
-    data_options = inspect.signature(_read_data_options).parameters
+    shared = {
+        **inspect.signature(own_options).parameters,
+        **inspect.signature(_dialect_options).parameters,
+    }
     parameters: list[inspect.Parameter] = []
     for own in inspect.signature(command).parameters.values():
-        parameters += data_options.values() if own.name == "dataset" else [own]
+        parameters += shared.values() if own.name in ("data", "dataset") else [own]
 
     @functools.wraps(command)
     def wrapper(**options: Any) -> None:
-        dataset = _read_data_options(**{name: options.pop(name) for name in data_options})
-        command(dataset=dataset, **options)
+        data = _data_of({name: options.pop(name) for name in shared})
+        if "dataset" in inspect.signature(command).parameters:
+            from labelspace.datasets.schema import Dataset
+
+            return command(dataset=Dataset.of(data, Path()), **options)
+        return command(data=data, **options)
 
     by_keyword = [each.replace(kind=each.KEYWORD_ONLY) for each in parameters]
     wrapper.__signature__ = inspect.Signature(by_keyword)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {each.name: each.annotation for each in parameters}
     return wrapper
+
+
+def with_data_options(command: Command) -> Command:
+    """Give a command on labelled data its parameter `data`, from FILE... and the data options."""
+    return _with_options(_data_options, command)
+
+
+def with_text_options(command: Command) -> Command:
+    """Give a command on texts its parameter `data`, from FILE, --text and the file's dialect."""
+    return _with_options(_text_options, command)

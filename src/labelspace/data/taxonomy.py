@@ -222,7 +222,9 @@ class Taxonomy:
         return cls(tuple(map(tuple, stored["paths"])), stored["multi"], stored["descriptions"])
 
 
-def paths_from_edges(edges: Iterable[tuple[str | None, str]], source: Path) -> dict[str, LabelPath]:
+def paths_from_edges(
+    edges: Iterable[tuple[str | None, str]], source: object
+) -> dict[str, LabelPath]:
     """Find each name's path from the top level.
 
     Args:

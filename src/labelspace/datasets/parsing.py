@@ -21,7 +21,7 @@ from labelspace.datasets.parsers import (
 )
 from labelspace.datasets.schema import Dataset
 from labelspace.files import atomic, write_json
-from labelspace.io.labelled_files import LabelledFiles
+from labelspace.io.labelled_data import read_labelled
 
 PUBLIC = {
     "emotion": emotion.parse,
@@ -48,8 +48,10 @@ def parse(dataset: Dataset, files: Sequence[Path], output: Path) -> None:
             of `Parsed`.
     """
     if dataset.parser == "table":
-        data = LabelledFiles(dataset.columns, dict(zip(dataset.files, files, strict=True)))
-        parsed = Parsed(data.rows, data.nodes, data.descriptions, spelling=data.spelling)
+        data = read_labelled(
+            dataset.with_files(dict(zip(dataset.files, files, strict=True))).options
+        )
+        parsed = Parsed(data.rows, data.nodes, data.descriptions, spelling=data.notes)
     elif dataset.parser in PUBLIC:
         parsed = PUBLIC[dataset.parser](files)
     else:

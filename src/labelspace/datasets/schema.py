@@ -1,6 +1,8 @@
 """A data set's settings."""
 
-from typing import Literal, Self
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -12,7 +14,8 @@ from pydantic import (
     model_validator,
 )
 
-from labelspace.io.labelled import Columns
+from labelspace.io.options import Columns, DataOptions, numbered_files
+from labelspace.io.readers.frames import ENDING, Frame
 
 Parser = Literal[
     "table",
@@ -29,6 +32,7 @@ Parser = Literal[
     "germeval2018",
     "reuters90",
 ]
+OTHER_FILES = ("valid_file", "test_file", "hierarchy", "label_map")
 
 
 class Strict(BaseModel):
@@ -71,6 +75,13 @@ class Size(Strict):
     labels: PositiveInt = Field(150, description="Number of labels over all levels.")
 
 
+def _file_settings(files: Mapping[str, str | Path]) -> dict[str, Any]:
+    """The keys of a `Dataset` that name these files."""
+    table = tuple(str(path) for role, path in files.items() if role not in OTHER_FILES)
+    others = {role: str(path) for role, path in files.items() if role in OTHER_FILES}
+    return {"file": table if table[1:] else table[0], **others}
+
+
 class Dataset(Strict):
     """Where a data set comes from, and how it is split.
 
@@ -79,11 +90,14 @@ class Dataset(Strict):
     """
 
     parser: Parser = Field("table", description="A public data set, or `table` for your own file.")
-    file: str | None = Field(None, description="File or folder that holds the labelled texts.")
+    file: str | tuple[str, ...] | None = Field(
+        None, description="File or folder that holds the labelled texts, or a list of them."
+    )
     columns: Columns = Field(Columns(), description="How to read the texts and labels.")
     valid_file: str | None = Field(None, description="File or folder of the validation split.")
     test_file: str | None = Field(None, description="File or folder of the test split.")
     hierarchy: str | None = Field(None, description="File that arranges the labels in a tree.")
+    label_map: str | None = Field(None, description="Table of `old` and `new` labels.")
     known_splits: str | None = Field(
         None, description="File with the splits of texts seen before, which they keep."
     )
@@ -132,8 +146,32 @@ class Dataset(Strict):
     @property
     def files(self) -> dict[str, str]:
         """The files or folders that the parse stage reads, by the key that names each."""
-        keys = ("file", "valid_file", "test_file", "hierarchy")
-        return {key: getattr(self, key) for key in keys if getattr(self, key)}
+        listed = [self.file] if isinstance(self.file, str) else self.file or ()
+        others = {key: getattr(self, key) for key in OTHER_FILES if getattr(self, key)}
+        return numbered_files(listed) | others
+
+    def with_files(self, files: Mapping[str, str | Path]) -> Self:
+        """The same data set in other files, which are given by all the keys of `files`."""
+        return self.model_copy(update=_file_settings(files))
+
+    @classmethod
+    def of(cls, options: DataOptions, scratch: Path) -> Self:
+        """The data set of a user's data. A DataFrame is written to a file in `scratch`."""
+        columns, files = options.columns, {}
+        named = [*columns.text, *(columns.label_columns or columns.label)]
+        named += filter(None, (columns.split, columns.group, columns.time))
+        for role, source in options.by_role.items():
+            files[role] = scratch / f"{role}{ENDING}" if isinstance(source, Frame) else source
+            if isinstance(source, Frame):
+                source.save(files[role], named if "file" in role else ())
+        return cls(columns=columns, **_file_settings(files))
+
+    @property
+    def options(self) -> DataOptions:
+        """The data options that read this data set's files."""
+        files = {role: Path(name) for role, name in self.files.items()}
+        valid, test, hierarchy, label_map = (files.pop(key, None) for key in OTHER_FILES)
+        return DataOptions(tuple(files.values()), self.columns, valid, test, hierarchy, label_map)
 
     @property
     def joins_near_copies(self) -> bool:

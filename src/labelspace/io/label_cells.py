@@ -1,46 +1,87 @@
-"""The one step from label cells, in any format, to paths in a taxonomy.
+"""What the cells of a label column hold: a label, a list of labels, or marks.
 
-`label_cell` first reduces each cell to text or a tuple. Some cells cannot be judged alone: `[0, 1]`
-may be two class numbers, a row of an indicator matrix or the name of a range. `read_column`
-therefore decides from all the different cells of a column. `PathBuilder` then joins the levels.
+`label_cell` reduces each cell to text or a tuple. `read_column` then decides, from all the
+different cells of a column, what those mean that cannot be judged alone.
 """
 
 import logging
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
-from labelspace.data.taxonomy import LabelPath
+from labelspace.data.taxonomy import SEPARATOR, LabelPath
 from labelspace.errors import preview
-from labelspace.io.cells import as_flag, parse_collection, parse_numbers, valid_unicode
-from labelspace.io.readers.base import as_text
+from labelspace.exported.cells import as_text, parse_collection, parse_numbers, valid_unicode
 
 Label = str | LabelPath
 """A tuple is a path that is known to be one. A string may still turn out to be a flag."""
 LabelCell = str | tuple[Label, ...]
 """The text of a cell, or its list of labels."""
 
+YES = {"1", "true", "t", "yes", "y", "x", "✓", "✔"}
+NO = {"0", "false", "f", "no", "n", "", "-"}
+WHOLE_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.0)?")
 _BRACKETED = re.compile(r"\[[^\[\]]*\]")
+_MINUS_ONE = re.compile(r"-1(\.0*)?")
 _BINARY = re.compile(r"[01](\.0*)?|true|false", re.IGNORECASE)
+UNKNOWN_MARK = ". If -1 means no, replace it with 0. If it means unknown, remove the row"
 log = logging.getLogger("labelspace")
 
 
-class BadLabel(Exception):
+class BadCell(Exception):
     """A fault that stops the reading. The caller adds the file and the row."""
 
-    def __init__(self, fault: str, cell: LabelCell = "") -> None:
+    def __init__(self, fault: str, cell: Any = "") -> None:
         super().__init__(fault)
         self.cell = cell
 
 
-class UnusableRow(Exception):
-    """Why a row is left out, worded as the end of "left out N rows ..."."""
+def label_name(value: Any) -> str:
+    """A label's name: its text without outer spaces, with each accent encoded in one way."""
+    return unicodedata.normalize("NFC", valid_unicode(as_text(value).strip()))
 
 
-def _name(value: Any) -> str:
-    return valid_unicode(as_text(value).strip())
+def label_key(path: LabelPath) -> str:
+    """What all the spellings of one label have in common, whichever program wrote them.
+
+    >>> label_key(("1.0", "TRUE")), label_key(("1.10",))
+    ('1 > true', '1.10')
+    """
+    names = map(label_name, path)
+    whole = (name.removesuffix(".0") if WHOLE_NUMBER.fullmatch(name) else name for name in names)
+    return SEPARATOR.join(n.lower() if n.lower() in ("true", "false") else n for n in whole)
+
+
+def as_flag(cell: Any) -> bool | None:
+    """Read 0/1, true/false, yes/no or x/blank. Anything else gives None.
+
+    >>> as_flag("X"), as_flag(0.0), as_flag("maybe")
+    (True, False, None)
+    """
+    text = as_text(cell).strip().casefold()
+    if text in YES or text in NO:
+        return text in YES
+    try:
+        return {0.0: False, 1.0: True}.get(float(text.removesuffix(",0")))
+    except ValueError:
+        return None
+
+
+def pooled(cells: Sequence[LabelCell], label_sep: str | None) -> LabelCell:
+    """The labels of several cells as one list.
+
+    >>> pooled(["a; b", "", ("c",)], ";")
+    (('a',), ('b',), ('c',))
+    """
+    labels: list[Label] = []
+    for cell in cells:
+        labels += (
+            cell if isinstance(cell, tuple) else cell.split(label_sep) if label_sep else [cell]
+        )
+    return tuple((each.strip(),) if isinstance(each, str) else each for each in labels if each)
 
 
 def flagged_labels(flags: Mapping[Any, Any]) -> LabelCell:
@@ -49,20 +90,19 @@ def flagged_labels(flags: Mapping[Any, Any]) -> LabelCell:
     for name, value in flags.items():
         flag = as_flag(value)
         if flag is None:
-            raise BadLabel(
-                f"{name!r:.80} is {value!r:.80}, and must be 0/1, true/false, yes/no or x/blank"
-            )
+            fault = f"{name!r:.80} is {value!r:.80}, and must be 0/1, true/false, yes/no or x/blank"
+            raise BadCell(fault + (UNKNOWN_MARK if _MINUS_ONE.fullmatch(as_text(value)) else ""))
         if flag:
-            labels.append((_name(name),))
+            labels.append((label_name(name),))
     return tuple(labels)
 
 
 def _categories(cell: Mapping[Any, Any]) -> LabelCell:
     try:
         return flagged_labels(cell)
-    except BadLabel as fault:
+    except BadCell as fault:
         cure = "If the label is one field of this object, name it with dots, as in --label tag.name"
-        raise BadLabel(f"{fault}. {cure}") from fault
+        raise BadCell(f"{fault}. {cure}") from fault
 
 
 def class_name(cell: Any, names: Sequence[str]) -> Any:
@@ -72,7 +112,7 @@ def class_name(cell: Any, names: Sequence[str]) -> Any:
     if not isinstance(cell, int):
         return cell
     if not -1 <= cell < len(names):
-        raise BadLabel(f"the class is {cell}, and only {len(names)} have names. Export it again")
+        raise BadCell(f"the class is {cell}, and only {len(names)} have names. Export it again")
     return None if cell == -1 else names[cell]
 
 
@@ -93,18 +133,18 @@ def label_cell(cell: Any) -> LabelCell:
             return _categories(cell)
         cell = cell["choices"]
     if not isinstance(cell, list):
-        return _name(cell)
+        return label_name(cell)
     return tuple(map(_label, cell))
 
 
 def _label(item: Any) -> Label:
     levels = item if isinstance(item, list | tuple) else [item]
     if any(isinstance(level, dict | list | tuple) for level in levels):
-        raise BadLabel(
+        raise BadCell(
             f"the label {item!r:.80} is a nested value. Name the field within it with dots, as in "
             "--label tags.name. For an export of Label Studio, add --format label-studio"
         )
-    return tuple(map(_name, item)) if levels is item else _name(item)
+    return tuple(map(label_name, item)) if levels is item else label_name(item)
 
 
 def _are_ranges(lists: Collection[tuple[str, ...]]) -> bool:
@@ -132,21 +172,30 @@ def _unquoted_lists(cells: Collection[LabelCell], label_sep: str | None) -> dict
     if not bracketed:
         return {}
     if cut := [text for text in texts if "... " in text and parse_numbers(text.replace("...", ""))]:
-        raise BadLabel("NumPy has shortened its list with `...`. Save it after tolist()", cut[0])
+        raise BadCell("NumPy has shortened its list with `...`. Save it after tolist()", cut[0])
     if with_commas := [text for text in texts if "," in text]:
         message = "%s is read as one label. If it is a list, add --label-sep ','."
         log.warning(message, preview(with_commas, 1))
     return {}
 
 
-def _are_indicator_rows(lists: Collection[tuple[Label, ...]]) -> bool:
-    """Whether the lists hold a 0 or a 1 for each label, and not the labels themselves."""
+def are_indicator_rows(lists: Collection[tuple[Label, ...]]) -> bool:
+    """Whether the lists hold a 0 or a 1 for each label, and not the labels themselves.
+
+    Raises:
+        BadCell: If they do, but one has another length, or holds -1.
+    """
     items = {item for each in lists for item in each}
     lengths = Counter(map(len, lists))
     if not lists or not all(isinstance(item, str) for item in items):
         return False
     with_repeats = [each for each in lists if len(set(each)) < len(each)]
-    if not all(_BINARY.fullmatch(str(item)) for item in items):
+    if others := {item for item in items if not _BINARY.fullmatch(str(item))}:
+        if all(_MINUS_ONE.fullmatch(str(item)) for item in others) and len(lengths) == 1 < min(
+            lengths
+        ):
+            odd = next(each for each in lists if not others.isdisjoint(each))
+            raise BadCell(f"its list of zeros and ones holds -1{UNKNOWN_MARK}", odd)
         numeric = all(parse_numbers(f"[{item}]") is not None for item in items)
         fractions = any(re.fullmatch(r"0\.\d*[1-9]\d*", str(item)) for item in items)
         if numeric and len(lengths) == 1 and min(lengths) > 1 and (with_repeats or fractions):
@@ -160,7 +209,7 @@ def _are_indicator_rows(lists: Collection[tuple[Label, ...]]) -> bool:
     if len(lengths) > 1 and with_repeats:
         odd = next(each for each in lists if len(each) != width)
         fault = f"its list of zeros and ones has {len(odd)} items, and others have {width}"
-        raise BadLabel(f"{fault}. Give every list one item per label", odd)
+        raise BadCell(f"{fault}. Give every list one item per label", odd)
     return len(lengths) == 1 and width > 1
 
 
@@ -182,56 +231,11 @@ def read_column(cells: Collection[LabelCell], label_sep: str | None) -> dict[Lab
     meanings = {cell: lists.get(cell, cell) for cell in cells}
     filled = {cell: value for cell, value in meanings.items() if isinstance(value, tuple) and value}
     try:
-        indicators = _are_indicator_rows(filled.values())
-    except BadLabel as error:
+        indicators = are_indicator_rows(filled.values())
+    except BadCell as error:
         error.cell = next(cell for cell, value in filled.items() if value == error.cell)
         raise
     if indicators:
         for cell, flags in filled.items():
             meanings[cell] = tuple(str(place) for place, flag in enumerate(flags) if as_flag(flag))
     return meanings
-
-
-class PathBuilder:
-    """Builds a row's paths from its label cells, of which there is one per level.
-
-    Attributes:
-        spelling: How the file writes each separator, with its spaces, for `predict` to copy.
-    """
-
-    def __init__(self, path_sep: str | None, label_sep: str | None) -> None:
-        self.separators = {"path_sep": path_sep, "label_sep": label_sep}
-        self.spelling: dict[str, Any] = {}
-
-    def _split(self, text: str, kind: str) -> list[str]:
-        separator = self.separators[kind]
-        if not separator or separator not in text:
-            return [text]
-        if kind not in self.spelling:
-            self.spelling[kind] = re.findall(f" ?{re.escape(separator)} ?", text)[0]
-        return [part.strip() for part in text.split(separator)]
-
-    def _partial_paths(self, cell: LabelCell) -> list[list[str]]:
-        """The levels that each label of one cell adds to its path."""
-        labels = self._split(cell, "label_sep") if isinstance(cell, str) else cell
-        paths = [[label] if isinstance(label, str) else label for label in labels if label]
-        split = [
-            [name for part in path for name in self._split(part, "path_sep")] for path in paths
-        ]
-        return split or [[""]]
-
-    def paths(self, cells: Sequence[LabelCell]) -> list[LabelPath]:
-        """A row's paths. A cell with one label is shared by all the labels of the other cells."""
-        columns = [self._partial_paths(cell) for cell in cells]
-        counts = {len(column) for column in columns} - {1}
-        if len(counts) > 1:
-            raise UnusableRow("with unequal numbers of labels in the label columns")
-        paths = []
-        for place in range(max(counts, default=1)):
-            path = [name for column in columns for name in column[place % len(column)]]
-            while path and not path[-1]:
-                path.pop()
-            if not all(path):
-                raise UnusableRow("with an empty level above a filled one")
-            paths.append(tuple(path))
-        return list(dict.fromkeys(filter(None, paths)))

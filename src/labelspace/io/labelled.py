@@ -1,66 +1,24 @@
-"""Picking the text, label, split and group cells out of one table."""
+"""Picking the text, label, split, group and time cells out of one table."""
 
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
-from pathlib import Path
-from typing import Any, NamedTuple, Self
-
-from pydantic import Field, model_validator
+from typing import Any, NamedTuple
 
 from labelspace.errors import InputError
-from labelspace.io.cells import joined_text, valid_unicode
-from labelspace.io.label_cells import (
-    BadLabel,
-    LabelCell,
-    UnusableRow,
-    class_name,
-    flagged_labels,
-    label_cell,
-)
+from labelspace.exported.cells import joined_text, valid_unicode
+from labelspace.io.label_cells import BadCell, LabelCell, class_name, label_cell, pooled
+from labelspace.io.label_paths import Cells
+from labelspace.io.options import Columns
 from labelspace.io.readers.base import MAX_CHARACTERS, SPLIT_NAMES, is_blank
-from labelspace.io.tables import Dialect, Table, as_text, open_table
+from labelspace.io.readers.frames import Source
+from labelspace.io.tables import Table, as_text, open_table
 
-__all__ = ["Columns", "LabelledTable", "Record", "joined_text"]
+MAX_HEADER_ROWS = 3
+NO_TEXT = "with no text"
 
 _text_label_cell = lru_cache(4096)(label_cell)
-
-
-class Columns(Dialect):
-    """Which columns of a table hold the texts and the labels, and how labels are written."""
-
-    text: tuple[str, ...] = Field(
-        ("text",), min_length=1, description="Columns that are joined into the text."
-    )
-    label: tuple[str, ...] = Field(
-        ("label",), min_length=1, description="The label column, or one per level, top first."
-    )
-    label_columns: tuple[str, ...] = Field(
-        (), description="Instead of `label`: one column per label, holding 0/1 or the like."
-    )
-    path_sep: str | None = Field(
-        None, min_length=1, description="Separator between the levels of a label."
-    )
-    label_sep: str | None = Field(
-        None, min_length=1, description="Separator between several labels in one cell."
-    )
-    keep_unlabelled: bool = Field(
-        False, description="Keep texts with no label, as examples to which no label applies."
-    )
-    merge_rows: bool = Field(False, description="Merge the labels of rows with the same text.")
-    split: str | None = Field(None, description="Column that holds train, valid or test.")
-    group: str | None = Field(
-        None, description="Column that groups rows. A group is never divided between splits."
-    )
-
-    @model_validator(mode="after")
-    def _do_not_conflict(self) -> Self:
-        if self.path_sep and self.path_sep == self.label_sep:
-            raise ValueError("--path-sep and --label-sep are the same. Give each its own separator")
-        if self.label_columns and self.label != ("label",):
-            raise ValueError("give either --label or --label-columns")
-        return self
 
 
 class Record(NamedTuple):
@@ -68,109 +26,114 @@ class Record(NamedTuple):
 
     id: int | str
     text: str
-    cells: tuple[LabelCell, ...]
+    cells: Cells
     split: str
     group: str
+    time: str
 
 
 class LabelledTable:
-    """The usable rows of one file or folder.
+    """The usable rows of one source.
+
+    Args:
+        source: A file, a folder or a DataFrame.
+        columns: Where its texts and labels are.
+        needs_group: Whether the table is refused if it lacks the column `columns.group`.
 
     Attributes:
         records: The rows that have a text.
         skipped: The ids of the other rows, by the reason for leaving them out.
     """
 
-    def __init__(self, path: Path, columns: Columns) -> None:
-        self.path, self.columns = path, columns
+    def __init__(self, source: Source, columns: Columns, needs_group: bool = True) -> None:
+        self.source, self.columns = source, columns
         self.records: list[Record] = []
         self.skipped: dict[str, list[int | str]] = defaultdict(list)
-        self._distinct_cells: dict[tuple[LabelCell, ...], tuple[LabelCell, ...]] = {}
+        self._distinct_cells: dict[Cells, Cells] = {}
         self._has_nested_text = False
         labels = columns.label_columns or columns.label
-        wanted = [*columns.text, *labels, *filter(None, (columns.split, columns.group))]
-        with open_table(path, wanted, columns) as table:
+        others = (columns.split, columns.group if needs_group else None, columns.time)
+        with open_table(source, [*columns.text, *filter(None, others)], columns, labels) as table:
             self._locate_columns(table, labels)
-            for number, cells in table.rows:
-                if not is_blank(cells):
-                    self._add_row(table, number, cells)
+            filled = (row for row in table.rows if not is_blank(row[1]))
+            for count, (number, cells) in enumerate(filled, 1 + columns.skip_rows):
+                row_id = number if self._id is None else valid_unicode(cells[self._id])
+                try:
+                    self._add_row(table, row_id, cells)
+                except BadCell as fault:
+                    may_be_header = table.is_grid and 1 < count <= MAX_HEADER_ROWS
+                    hint = f". If the header goes on to this row, --skip-rows {count} leaves it out"
+                    raise self.error(row_id, f"{fault}{hint if may_be_header else ''}") from fault
         if self._has_nested_text:
             logging.getLogger("labelspace").warning(
                 "%s: some texts are nested objects, and are read as JSON. To read one field, name "
                 "it with dots, as in --text data.text.",
-                path,
+                source,
             )
 
     def error(self, row: int | str, fault: object) -> InputError:
-        """An error that names the file and the row."""
-        return InputError(f"{self.path}, row {row}: {fault}.")
+        """An error that names the source and the row."""
+        return InputError(f"{self.source}, row {row}: {fault}.")
 
     def _locate_columns(self, table: Table, labels: Sequence[str]) -> None:
-        self._texts = [table.place(name) for name in self.columns.text]
-        self._labels = [table.place(name) for name in labels]
-        if set(self._texts) & set(self._labels):
+        columns = self.columns
+        self._texts = [place for name in columns.text for place in table.places(name)]
+        self._labels = [table.places(name) for name in table.label_names(labels)]
+        self._padding = ("",) * (len(labels) - len(self._labels))
+        if not set(self._texts).isdisjoint(place for each in self._labels for place in each):
             raise InputError(
-                f"{self.path}: one column is given as both --text and --label. Choose one."
+                f"{self.source}: one column is given as both --text and --label. Choose one."
             )
-        split = self.columns.split or table.split_column
-        optional = (table.id_column, split, self.columns.group, table.annotated_column)
-        self._id, self._split, self._group, self._annotated = (
+        group = columns.group if columns.group and table.has(columns.group) else None
+        split = columns.split or table.split_column
+        optional = (table.id_column, split, group, columns.time, table.annotated_column)
+        self._id, self._split, self._group, self._time, self._annotated = (
             table.place(name) if name else None for name in optional
         )
 
-    def _add_row(self, table: Table, number: int, cells: Sequence[Any]) -> None:
-        row_id = number if self._id is None else valid_unicode(cells[self._id])
-        try:
-            text = self._text(table, cells)
-            labels = self._label_cells(table, cells)
-            split = self._optional_cell(table, cells, self._split).lower()
-            if split and split not in SPLIT_NAMES:
-                raise BadLabel(f"its split is {split!r:.80}. Use train, valid or test")
-        except UnusableRow as reason:
-            self.skipped[str(reason)].append(row_id)
-        except BadLabel as fault:
-            raise self.error(row_id, fault) from fault
-        else:
-            if len(text) > MAX_CHARACTERS:
-                limit = f"{MAX_CHARACTERS:,} characters, which is the limit"
-                raise self.error(row_id, f"its text has over {limit}. Shorten it")
-            group = self._optional_cell(table, cells, self._group)
-            self.records.append(Record(row_id, text, labels, SPLIT_NAMES.get(split, ""), group))
-
-    def _text(self, table: Table, cells: Sequence[Any]) -> str:
-        width = len(table.header)
-        if len(cells) != width:
-            raise UnusableRow(
-                f"with other than the header's {width} cells (quote cells that hold the delimiter, "
-                "or give --delimiter)"
-            )
-        pairs = zip(cells, table.header, strict=False)
-        if not self.columns.no_header and all(as_text(a).strip() == b for a, b in pairs):
-            raise UnusableRow("repeating the header")
-        if self._annotated is not None and not cells[self._annotated]:
-            raise UnusableRow("with no annotation")
-        if not (text := joined_text(cells, self._texts)):
-            raise UnusableRow("with no text")
+    def _add_row(self, table: Table, row_id: int | str, cells: Sequence[Any]) -> None:
+        text = "" if (fault := self._fault(table, cells)) else joined_text(cells, self._texts)
+        if not text:
+            self.skipped[fault or NO_TEXT].append(row_id)
+            return
+        if len(text) > MAX_CHARACTERS:
+            limit = f"{MAX_CHARACTERS:,} characters, which is the limit"
+            raise self.error(row_id, f"its text has over {limit}. Shorten it")
         if text.startswith("{") and not all(isinstance(cells[n], str) for n in self._texts):
             self._has_nested_text = True
-        return text
+        labels = (*(self._label_cell(table, cells, each) for each in self._labels), *self._padding)
+        labels = self._distinct_cells.setdefault(labels, labels)  # Equal rows share one tuple.
+        split, group, time = (
+            "" if place is None else valid_unicode(as_text(_named(table, cells, place)).strip())
+            for place in (self._split, self._group, self._time)
+        )
+        if split and split.lower() not in SPLIT_NAMES:
+            raise BadCell(f"its split is {split.lower()!r:.80}. Use train, valid or test")
+        split = SPLIT_NAMES.get(split.lower(), "")
+        self.records.append(Record(row_id, text, labels, split, group, time))
 
-    @staticmethod
-    def _cell(table: Table, cells: Sequence[Any], place: int) -> Any:
-        names = table.class_names.get(table.header[place])
-        return class_name(cells[place], names) if names else cells[place]
+    def _fault(self, table: Table, cells: Sequence[Any]) -> str:
+        """Why a row is left out, worded as the end of "left out N rows ...", or else nothing."""
+        if len(cells) != len(table.header):
+            return (
+                f"with other than the header's {len(table.header)} cells (quote cells that hold "
+                "the delimiter, or give --delimiter)"
+            )
+        pairs = zip(cells, table.header, strict=True)
+        if not self.columns.no_header and all(as_text(a).strip() == b for a, b in pairs):
+            return "repeating the header"
+        if self._annotated is not None and not cells[self._annotated]:
+            return "with no annotation"
+        return ""
 
-    def _optional_cell(self, table: Table, cells: Sequence[Any], place: int | None) -> str:
-        if place is None:
-            return ""
-        return valid_unicode(as_text(self._cell(table, cells, place)).strip())
+    def _label_cell(self, table: Table, cells: Sequence[Any], places: list[int]) -> LabelCell:
+        """The cell of one label column. Columns that share a name each hold one of the labels."""
+        values = (_named(table, cells, place) for place in places)
+        found = [_text_label_cell(v) if isinstance(v, str) else label_cell(v) for v in values]
+        return pooled(found, self.columns.label_sep) if found[1:] else found[0]
 
-    def _label_cells(self, table: Table, cells: Sequence[Any]) -> tuple[LabelCell, ...]:
-        if self.columns.label_columns:
-            flags = zip(self.columns.label_columns, self._labels, strict=True)
-            found = [flagged_labels({name: cells[place] for name, place in flags})]
-        else:
-            values = [self._cell(table, cells, place) for place in self._labels]
-            found = [_text_label_cell(v) if isinstance(v, str) else label_cell(v) for v in values]
-        key = tuple(found)
-        return self._distinct_cells.setdefault(key, key)  # Rows with equal labels share one tuple.
+
+def _named(table: Table, cells: Sequence[Any], place: int) -> Any:
+    """A cell, with its class number replaced by the name if the table has names."""
+    names = table.class_names.get(table.header[place])
+    return class_name(cells[place], names) if names else cells[place]

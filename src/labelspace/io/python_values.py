@@ -1,4 +1,4 @@
-"""Texts and settings as Python programs pass them to the estimator, and its empty answers."""
+"""The estimator's `(X, y)` and settings as Python programs pass them, and its empty answers."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,44 +6,59 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from labelspace.data.taxonomy import LabelPath
+from labelspace.data.taxonomy import SEPARATOR, LabelPath
 from labelspace.errors import InputError
 from labelspace.io.label_forms import LabelForm
+from labelspace.io.labelled_data import LabelledData, read_labelled
+from labelspace.io.options import DataOptions
+from labelspace.io.readers.frames import Frame
+from labelspace.io.reading import reading_notes
+from labelspace.io.texts import read_texts, text_frame
+
+__all__ = ["read_examples", "read_texts", "without_numpy", "write_labels"]
 
 
-def read_texts(given: Any) -> list[str]:
-    r"""Turn a list, an array, a Series or a one-column table into strings.
+def read_examples(
+    X: Any, y: Any, path_sep: str | None = SEPARATOR
+) -> tuple[LabelledData, LabelForm]:
+    """Read texts and their labels as the same table is read from a file, warnings included.
 
-    Bytes are read as UTF-8, and a missing value becomes the empty text.
+    Args:
+        X: N texts, or a DataFrame or dictionary whose columns are all joined into the text.
+        y: Their labels, in any form of `LabelForm.cells`.
+        path_sep: The separator between the levels within a string, or None for no splitting.
 
-    >>> read_texts(["tea", b"caf\xc3\xa9", None, 7])
-    ['tea', 'café', '', '7']
+    Returns:
+        The data, in which a row's id is its position, and the form of the labels.
+
+    >>> data, form = read_examples(["lemon", "", "saw"], [1.0, 2.0, 2.0])
+    >>> [(row.id, row.paths) for row in data.rows], form.label(("1",))
+    ([('0', [('1',)]), ('2', [('2',)])], 1.0)
     """
-    if isinstance(given, str | bytes | bytearray):
-        raise InputError("Give a list of texts, not one text.")
-    if hasattr(given, "shape"):
-        if not given.shape or given.shape[1:] not in ((), (1,)):
-            raise InputError(f"The texts have the shape {given.shape}. Give one column of texts.")
-        given = np.asarray(given, dtype=object).ravel()
-    return [_read_text(value, position) for position, value in enumerate(given)]
+    texts, form = text_frame(X), LabelForm(path_sep or None)
+    cells, count = form.cells(y), len(texts.columns[0]) if texts.columns else 0
+    if count != len(cells):
+        raise InputError(f"There are {count} texts and {len(cells)} labels. Give one for each.")
+    label = "y" + "_" * max(map(len, texts.header), default=0)  # No text column has this name.
+    table = Frame("X and y", [*texts.header, label], [*texts.columns, cells])
+    text = tuple(dict.fromkeys(texts.header))
+    columns = form.options.model_copy(update={"text": text, "label": (label,)})
+    data = read_labelled(DataOptions((table,), columns))
+    data.nodes = form.indicator_paths
+    if len({*data.nodes, *(path for row in data.rows for path in row.paths)}) < 2:
+        missing = (
+            f" The label at position {cells.index('')} is None or empty." if "" in cells else ""
+        )
+        raise InputError(f"A classifier needs two or more different labels.{missing}")
+    form.learn(row.paths for row in data.rows)
 
-
-def _read_text(value: Any, position: int) -> str:
-    if isinstance(value, list | tuple | np.ndarray):
-        if len(value) != 1:
-            raise InputError(
-                f"The text at position {position} is a list of {len(value)} items. "
-                "Join them into one string."
-            )
-        return _read_text(value[0], position)
-    if isinstance(value, bytes | bytearray | memoryview):
-        try:
-            return str(value, "utf-8-sig")
-        except UnicodeDecodeError as error:
-            raise InputError(
-                f"The bytes at position {position} are not UTF-8. Decode them first."
-            ) from error
-    return "" if pd.isna(value) else str(value)
+    stored: dict[str, Any] = {"label": ("label",), "label_columns": tuple(form.names)}
+    if isinstance(y, pd.DataFrame) and not form.indicator and all(isinstance(n, str) for n in y):
+        stored["label"] = tuple(y.columns)
+    stored["path_sep"] = columns.path_sep if "path_sep" in data.notes else None
+    stored["keep_unlabelled"] = not all(row.paths for row in data.rows)
+    data.notes = form.notes | reading_notes(columns.model_copy(update=stored), {})
+    return data, form
 
 
 def without_numpy(value: Any) -> Any:

@@ -13,9 +13,10 @@ import pyarrow as pa
 
 from labelspace.data.rows import chunks
 from labelspace.errors import InputError
-from labelspace.io.cells import joined_text, valid_unicode
+from labelspace.exported.cells import joined_text, valid_unicode
 from labelspace.io.readers.base import is_blank
 from labelspace.io.readers.decoding import open_bytes
+from labelspace.io.readers.frames import Source
 from labelspace.io.table_output import SheetCell, stored_value
 from labelspace.io.tables import Dialect, Table, open_table
 
@@ -72,7 +73,7 @@ def _storable(kind: pa.DataType) -> pa.DataType:
     return pa.string() if kind == pa.null() or "struct<>" in str(kind) else kind
 
 
-def _full_rows(table: Table, width: int) -> Iterator[tuple[int, list[Any]]]:
+def _full_rows(table: Table, width: int, keeps_ragged: bool) -> Iterator[tuple[int, list[Any]]]:
     """Yield the numbered rows, padded to `width`, without those that only space the file out."""
     held_back: list[int] = []
     for number, cells in table.rows:
@@ -83,12 +84,14 @@ def _full_rows(table: Table, width: int) -> Iterator[tuple[int, list[Any]]]:
         if blank and table.kind == "workbook":  # A sheet often ends in rows with only a format.
             held_back.append(number)
             continue
+        if len(cells) > width and keeps_ragged:
+            cells = [*cells[: width - 1], table.delimiter.join(cells[width - 1 :])]
         if len(cells) > width:
             raise InputError(
                 f"{table.path}, row {number} has {len(cells)} cells, and the header {width}. Quote "
                 "cells that hold the delimiter, or give --delimiter."
             )
-        if 0 < len(cells) < len(table.header):
+        if 0 < len(cells) < len(table.header) and not keeps_ragged:
             log.warning(
                 "%s, row %d is short of cells. They are taken as empty.", table.path, number
             )
@@ -102,14 +105,17 @@ class TableCopy:
     """A user's table, which can be read more than once.
 
     Attributes:
-        path: The file or folder.
+        path: The file, folder or DataFrame.
         text_columns: The columns that make up a row's text.
         dialect: What the user has said about the file.
+        keeps_ragged_rows: Whether a row with too many cells is copied, with the surplus in its
+            last cell, and not refused. Labelled data leaves such rows out, and has said so.
     """
 
-    path: Path
+    path: Source
     text_columns: Sequence[str]
     dialect: Dialect
+    keeps_ragged_rows: bool = False
 
     def schema(self, infer_types: bool) -> pa.Schema:
         """Return the columns. Those of a workbook that have cells but no heading are named "".
@@ -143,10 +149,10 @@ class TableCopy:
         A workbook's numbers, dates and booleans come as `SheetCell`s.
         """
         with open_table(self.path, self.text_columns, self.dialect) as table:
-            places = [table.place(name) for name in self.text_columns]
+            places = [place for name in self.text_columns for place in table.places(name)]
             id_place = table.place(table.id_column) if table.id_column else None
             stored_rows = enumerate(self._sheet_rows() if table.kind == "workbook" else (), 1)
-            for number, cells in _full_rows(table, width):
+            for number, cells in _full_rows(table, width, self.keeps_ragged_rows):
                 text = joined_text(cells, places)
                 row_id = number if id_place is None else valid_unicode(cells[id_place])
                 stored = next((row for position, row in stored_rows if position == number), ())
@@ -159,6 +165,7 @@ class TableCopy:
         """Return openpyxl's own cells of the table's sheet. The reader gives only how they look."""
         import openpyxl
 
+        assert isinstance(self.path, Path)
         with open_bytes(self.path) as file, warnings.catch_warnings(action="ignore"):
             book = openpyxl.load_workbook(io.BytesIO(file.read()), read_only=True, data_only=True)
         *others, last = [sheet.title for sheet in book.worksheets]

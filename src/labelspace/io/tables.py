@@ -1,25 +1,29 @@
-"""Opening a user's file or folder as a table, with the reader of its format."""
+"""Opening a user's file, folder or DataFrame as a table, with the reader of its format."""
 
 import gzip
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import pyarrow as pa
 
 from labelspace.errors import InputError
+from labelspace.exported.cells import as_text
 from labelspace.io.readers import (
     delimited,
     fasttext,
     folders,
+    frames,
     json_records,
     label_studio,
     parquet,
     workbook,
 )
-from labelspace.io.readers.base import Dialect, MissingColumns, Table, as_text, name_key
+from labelspace.io.readers.base import Dialect, MissingColumns, Table, is_blank
+from labelspace.io.readers.frames import Frame, Source
 
 __all__ = ["Dialect", "Table", "as_text", "format_from_ending", "format_of", "open_table"]
 
@@ -59,14 +63,32 @@ def format_of(path: Path) -> str:
     return {"xlsx": "workbook", "json": "jsonl"}.get(name, name)
 
 
+def _read(source: Source, wanted: Sequence[str], dialect: Dialect) -> Table:
+    if isinstance(source, Frame):
+        return frames.read(source, wanted)
+    if source.is_dir():
+        return folders.read(source, wanted, dialect)
+    if not source.is_file():
+        raise InputError(f"There is no file {source}. Check its name and folder.")
+    if source.suffix == frames.ENDING:
+        return frames.read(Frame.load(source), wanted)
+    name = dialect.format or format_from_ending(source) or "csv"
+    if not dialect.format and "json" in name and label_studio.is_export(source, wanted, dialect):
+        name = "label-studio"
+    return READERS[name](source, wanted, dialect)
+
+
 @contextmanager
-def open_table(path: Path, wanted: Sequence[str], dialect: Dialect) -> Iterator[Table]:
+def open_table(
+    source: Source, wanted: Sequence[str], dialect: Dialect, labels: Sequence[str] = ()
+) -> Iterator[Table]:
     """Open a table, whose rows are to be read within the `with` block.
 
     Args:
-        path: A file in any format of `READERS`, or a folder of text files.
+        source: A file in any format of `READERS`, a folder of text files, or a table in memory.
         wanted: The columns that the table must have. They locate the header below any title.
         dialect: What the user has said about the file.
+        labels: More wanted columns, which hold labels unless the table has annotations.
 
     Raises:
         InputError: If the file is missing or damaged, or lacks a wanted column.
@@ -76,24 +98,22 @@ def open_table(path: Path, wanted: Sequence[str], dialect: Dialect) -> Iterator[
     ...     table.header, list(table.rows)
     (['text', 'label'], [(3, ['hello', 'a'])])
     """
-    if not path.is_file() and not path.is_dir():
-        raise InputError(f"There is no file {path}. Check its name and folder.")
     try:
         "".encode(dialect.encoding or "utf-8")
     except LookupError as error:
         raise InputError(
             f"--encoding {dialect.encoding} is unknown. Try utf-8 or cp1252."
         ) from error
-    name = dialect.format or format_from_ending(path) or "csv"
-    read = folders.read if path.is_dir() else READERS[name]
     try:
-        table = read(path, wanted, dialect)
-        if not set(map(name_key, wanted)) <= set(map(name_key, table.header)):
-            raise MissingColumns(path, wanted, table.header)
+        table = _read(source, [*wanted, *labels], dialect)
+        needed = [*wanted, *table.label_names(labels)] if labels else wanted
+        if not all(map(table.has, needed)):
+            raise MissingColumns(source, needed, table.header)
+        list(islice((row for row in table.rows if not is_blank(row[1])), dialect.skip_rows))
         yield table
     except RecursionError as error:
-        raise InputError(f"{path} has a value that is nested too deeply. Flatten it.") from error
+        raise InputError(f"{source} has a value that is nested too deeply. Flatten it.") from error
     except DAMAGED as error:
         raise InputError(
-            f"{path} is damaged, or is not what its name says ({error}). Save or copy it again."
+            f"{source} is damaged, or is not what its name says ({error}). Save or copy it again."
         ) from error

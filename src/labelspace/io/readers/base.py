@@ -1,16 +1,14 @@
 """What the readers share: their options, the table that they return, and its cells."""
 
-import json
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Literal, Self
 
 import pyarrow as pa
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
 
 from labelspace.errors import InputError, explain, preview
+from labelspace.exported.cells import as_text
 
 MAX_CHARACTERS = 10_000_000
 SPLIT_NAMES = {
@@ -31,11 +29,12 @@ class Dialect(BaseModel):
     delimiter: str | None = Field(None, description="Character between the columns, or `tab`.")
     sheet: str | None = Field(None, description="Sheet to read from a workbook.")
     no_header: bool = Field(False, description="There is no header. Columns are named 1, 2, 3.")
+    skip_rows: NonNegativeInt = Field(0, description="Rows below the header that are no data.")
     format: Format | None = Field(None, description="Format, where the ending does not say.")
 
     @classmethod
     def from_options(cls, **options: Any) -> Self:
-        """Validate command-line options. Those that are None keep their defaults."""
+        """Validate a user's options. Those that are None keep their defaults."""
         try:
             return cls(**{name: value for name, value in options.items() if value is not None})
         except ValidationError as error:
@@ -45,15 +44,15 @@ class Dialect(BaseModel):
 class MissingColumns(InputError):
     """A file lacks a column that was asked for."""
 
-    def __init__(self, path: Path, wanted: Sequence[str], header: Sequence[str]) -> None:
+    def __init__(self, path: object, wanted: Sequence[str], header: Sequence[str]) -> None:
         present = set(map(name_key, header))
-        absent = [name for name in wanted if name_key(name) not in present]
-        self.path = path
-        self.fault = f"{path} has no column {preview(absent)}."
+        self.path, self.absent = path, [name for name in wanted if name_key(name) not in present]
+        self.fault = f"{path} has no column {preview(self.absent)}."
+        self.found = f"The columns found are {preview(header, 40)}."
         cure = "Name one of those. If they look wrong, give --delimiter, --encoding or --format."
-        if all(name.isdigit() for name in absent) and "1" not in header:
+        if all(name.isdigit() for name in self.absent) and "1" not in header:
             cure = "To name columns by their position, add --no-header."
-        super().__init__(f"{self.fault} The columns found are {preview(header, 40)}. {cure}")
+        super().__init__(f"{self.fault} {self.found} {cure}")
 
 
 @dataclass
@@ -61,8 +60,9 @@ class Table:
     """A header and the rows below it.
 
     Attributes:
-        path: The file or folder that is read.
-        kind: `csv`, `tsv`, `workbook`, `parquet`, `jsonl` (any JSON), `fasttext` or `folder`.
+        path: The file, folder or DataFrame that is read.
+        kind: `csv`, `tsv`, `workbook`, `parquet`, `jsonl` (any JSON), `fasttext`, `folder`
+            or `frame`.
         header: The names of the columns.
         rows: Each row's number, as a spreadsheet or an editor shows it, and its cells. Blank rows
             are included. In delimited text, a row may have more or fewer cells than the header.
@@ -71,9 +71,11 @@ class Table:
         id_column: The column that names a row better than its number does.
         split_column: The column that holds the split, where the format itself has splits.
         annotated_column: The column that is false for a text which nobody has labelled yet.
+        answer_columns: The columns that hold annotators' answers, all of them pooled in the first.
+        delimiter: The character between the cells of delimited text.
     """
 
-    path: Path
+    path: object
     kind: str
     header: list[str]
     rows: NumberedRows
@@ -82,34 +84,42 @@ class Table:
     id_column: str | None = None
     split_column: str | None = None
     annotated_column: str | None = None
+    answer_columns: Sequence[str] = ()
+    delimiter: str = ""
 
-    def place(self, name: str) -> int:
-        """The position of a column. Case and outer spaces count only to tell two apart."""
+    @property
+    def is_grid(self) -> bool:
+        """Whether the header is a row like the others, so that it may take up several."""
+        return self.kind in ("csv", "tsv", "workbook", "frame")
+
+    def has(self, name: str) -> bool:
+        """Whether there is a column of this name."""
+        return name_key(name) in map(name_key, self.header)
+
+    def places(self, name: str) -> list[int]:
+        """Where the columns of a name are. Case and outer spaces count only to tell two apart."""
         exact = [n for n, column in enumerate(self.header) if column == name.strip()]
         similar = [n for n, column in enumerate(self.header) if name_key(column) == name_key(name)]
-        found = exact or similar
-        if not found:
+        if not similar:
             raise MissingColumns(self.path, [name], self.header)
-        if len(found) > 1:
+        return exact or similar
+
+    def place(self, name: str) -> int:
+        """The position of the one column of a name."""
+        first, *others = self.places(name)
+        if others:
             raise InputError(
-                f"{self.path} has {len(found)} columns named {name!r}. Rename all but one."
+                f"{self.path} has {1 + len(others)} columns named {name!r}, and only texts and "
+                "labels can fill several. Give the one that you mean a name of its own."
             )
-        return found[0]
+        return first
 
-
-def as_text(cell: Any) -> str:
-    """A cell of any type as text. Bytes that are not UTF-8 are written as escapes.
-
-    >>> as_text(None), as_text(7), as_text(["a"])
-    ('', '7', '["a"]')
-    """
-    if isinstance(cell, str):
-        return cell
-    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
-        return ""
-    if isinstance(cell, bool | list | dict):
-        return json.dumps(cell, ensure_ascii=False, default=str)
-    return cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else str(cell)
+    def label_names(self, asked: Sequence[str]) -> Sequence[str]:
+        """The columns to read labels from. Annotations outdate any labels that a task came with."""
+        answers = set(map(name_key, self.answer_columns))
+        return (
+            self.answer_columns[:1] if answers and not {*map(name_key, asked)} <= answers else asked
+        )
 
 
 def is_blank(cells: Sequence[Any]) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from labelspace.errors import InputError, preview
+from labelspace.io.formulas import unguard
 from labelspace.io.readers import header as headers
 from labelspace.io.readers.base import MAX_CHARACTERS, Dialect, NumberedRows, Table
 from labelspace.io.readers.decoding import TextFile
@@ -29,6 +30,11 @@ def _csv_rows(path: Path, lines: Iterable[str], delimiter: str, **style: Any) ->
             "characters. One that starts with a quote must end with one, and any quote within it "
             "must be doubled."
         ) from error
+
+
+def _unguarded(rows: NumberedRows) -> NumberedRows:
+    """Take off the apostrophe that keeps a spreadsheet from running a cell as a formula."""
+    return ((number, list(map(unguard, cells))) for number, cells in rows)
 
 
 def _candidates(dialect: Dialect, tsv: bool) -> str:
@@ -54,6 +60,12 @@ def _by_names(
         )
     delimiter = [*splitting, *found][0]
     return delimiter, found[delimiter]
+
+
+def _without_title(rows: list[GridRow]) -> list[GridRow]:
+    """Drop a first row of one cell, if it stands above a table."""
+    is_title = rows[2:] and len(rows[0].cells) == 1 and all(row.cells[1:] for row in rows[1:])
+    return rows[1:] if is_title else rows
 
 
 def _by_shape(
@@ -85,7 +97,9 @@ def read(path: Path, wanted: Sequence[str], dialect: Dialect, tsv: bool = False)
     file = TextFile.open(path, dialect.encoding)
     start = list(islice(file, SAMPLE_LINES))
     samples = {
-        delimiter: headers.first_rows(_csv_rows(path, start, delimiter, skipinitialspace=True))
+        delimiter: headers.first_rows(
+            _unguarded(_csv_rows(path, start, delimiter, skipinitialspace=True))
+        )
         for delimiter in _candidates(dialect, tsv)
     }
     headers.check_not_empty(path, samples)
@@ -93,18 +107,20 @@ def read(path: Path, wanted: Sequence[str], dialect: Dialect, tsv: bool = False)
         delimiter, header = _by_names(path, samples, wanted)
         first = header
     else:
+        if not dialect.no_header:
+            samples = {delimiter: _without_title(rows) for delimiter, rows in samples.items()}
         delimiter, width = _by_shape(path, samples, wanted, tsv)
         first = next(row for row in samples[delimiter] if len(row.cells) == width)
         header = headers.numbered_header(width) if dialect.no_header else first
 
     # Where the first row has a space after each delimiter, a quote after a space opens a cell.
-    as_written = dict(islice(_csv_rows(path, start, delimiter), first.number)).get(first.number)
-    spaced = as_written != first.cells
+    as_written = dict(islice(_unguarded(_csv_rows(path, start, delimiter)), first.number))
+    spaced = as_written.get(first.number) != first.cells
     # A quoted header shows that the file follows the rules of CSV.
     quotes_are_csv = dialect.format == "csv" or (start[0].startswith('"') and header.number == 1)
     if delimiter == "\t" and not quotes_are_csv:
         rows = TabSeparated(file, len(header.cells), spaced).rows()
     else:
         rows = _csv_rows(path, file, delimiter, strict=True, skipinitialspace=spaced)
-    below_header = dropwhile(lambda row: row[0] <= header.number, rows)
-    return Table(path, "tsv" if tsv else "csv", header.cells, below_header)
+    below_header = dropwhile(lambda row: row[0] <= header.number, _unguarded(rows))
+    return Table(path, "tsv" if tsv else "csv", header.cells, below_header, delimiter=delimiter)

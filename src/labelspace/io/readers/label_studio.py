@@ -10,8 +10,10 @@ from typing import Any
 
 from labelspace.errors import InputError, preview
 from labelspace.io.readers import json_records
-from labelspace.io.readers.base import Dialect, Table
+from labelspace.io.readers.base import Dialect, Table, name_key
+from labelspace.io.readers.decoding import open_bytes
 
+HEAD_BYTES = 1_000_000
 ANNOTATED = "annotated"
 """The column that says whether anybody has annotated a task."""
 
@@ -49,6 +51,17 @@ def _row(task: dict[str, Any], answer: Answer | None, controls: Sequence[str]) -
     return row | {"label": [path for paths in chosen.values() for path in paths]} | chosen
 
 
+def is_export(path: Path, wanted: Sequence[str], dialect: Dialect) -> bool:
+    """Whether a JSON file starts with a task that has `annotations`, and the wanted text."""
+    with open_bytes(path) as file:
+        if b'"annotations"' not in file.read(HEAD_BYTES):
+            return False
+    tasks = (task for _, task in json_records.records(path, wanted, dialect, lines=True)())
+    task = next(tasks, {})
+    is_task = isinstance(task.get("annotations"), list) and isinstance(task.get("data"), dict)
+    return is_task and any(name_key(key) in map(name_key, wanted[:1]) for key in task["data"])
+
+
 def read(path: Path, wanted: Sequence[str], dialect: Dialect) -> Table:
     """Read each task as a row.
 
@@ -74,10 +87,10 @@ def read(path: Path, wanted: Sequence[str], dialect: Dialect) -> Table:
     if disputed:
         message = "%s: annotators disagree on task %s. The commonest answer is used, then the last."
         log.warning(message, path, preview(disputed, 20))
-    if len(controls) > 1 and "label" in wanted and "label" not in controls:
+    if len(controls) > 1 and {"label", *wanted}.isdisjoint(controls):
         message = "%s: the answers to %s are pooled. To use one of them, name it with --label."
         log.warning(message, path, preview(controls))
     rows = [(number, _row(task, answer, controls)) for number, task, answer in tasks]
     table = json_records.table_of(path, lambda: rows, wanted)
-    table.annotated_column = ANNOTATED
+    table.annotated_column, table.answer_columns = ANNOTATED, ["label", *controls]
     return table

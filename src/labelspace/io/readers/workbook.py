@@ -4,21 +4,23 @@ import datetime
 import io
 import re
 import warnings
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from itertools import tee
 from pathlib import Path
 from typing import IO, Any
-from xml.etree.ElementTree import ParseError
-from zipfile import BadZipFile
+from xml.etree.ElementTree import ParseError, fromstring
+from zipfile import BadZipFile, ZipFile
 
 from labelspace.errors import InputError, preview
 from labelspace.io.readers import header as headers
-from labelspace.io.readers.base import Dialect, NumberedRows, Table
+from labelspace.io.readers.base import Dialect, NumberedRows, Table, is_blank
 from labelspace.io.readers.decoding import open_bytes
 
 DAMAGED = (BadZipFile, ParseError)
 _ESCAPE = re.compile(r"_x(00[01][0-9A-Fa-f]|005[Ff])_")
 _ZERO_PADDED = re.compile(r"00+|0+\.0+")
+_MERGED = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref=["']([A-Z]{1,3})(\d+):[A-Z]+(\d+)["']""")
 
 
 def _displayed_value(cell: Any) -> Any:
@@ -54,6 +56,41 @@ def sheets(file: IO[bytes]) -> dict[str, NumberedRows]:
     return {sheet.title: _rows(sheet) for sheet in book.worksheets}
 
 
+def _merged_ranges(content: bytes, title: str) -> Iterator[tuple[int, int, int]]:
+    """The first column, the first row and the last row of each range of merged cells.
+
+    openpyxl gives these only if it loads every cell of every sheet, at ten times the memory.
+    """
+    from openpyxl.utils import column_index_from_string
+
+    with ZipFile(io.BytesIO(content)) as archive:
+        parts = {name.rpartition("/")[2]: name for name in archive.namelist()}
+        book = fromstring(archive.read(parts["workbook.xml"]))
+        links = fromstring(archive.read(parts["workbook.xml.rels"]))
+        (sheet,) = (each for each in book.iterfind("*/{*}sheet") if each.get("name") == title)
+        (link_id,) = (value for key, value in sheet.items() if key.endswith("}id"))
+        (target,) = (link.attrib["Target"] for link in links if link.get("Id") == link_id)
+        markup = archive.read(parts[target.rpartition("/")[2]])
+    for column, first, last in _MERGED.findall(markup):
+        yield column_index_from_string(column.decode()) - 1, int(first), int(last)
+
+
+def _filled_down(rows: NumberedRows, merged: Iterator[tuple[int, int, int]]) -> NumberedRows:
+    """Give each row that a merged cell spans its value, which is stored only in the first."""
+    starting = defaultdict(list)
+    for column, first, last in merged:
+        starting[first].append((column, last))
+    spanning: list[tuple[int, int, Any]] = []
+    for number, stored in rows:
+        cells = list(stored)
+        spanning = [each for each in spanning if number <= each[1]]
+        for column, _, value in spanning if not is_blank(cells) else ():
+            cells += [None] * (column + 1 - len(cells))
+            cells[column] = value
+        spanning += [(c, last, cells[c]) for c, last in starting.get(number, ()) if c < len(cells)]
+        yield number, cells
+
+
 def _table(path: Path, header: headers.GridRow, sheet: NumberedRows) -> Table:
     """Cells beyond the last heading are kept, in columns whose names are empty."""
     rows = [(number, list(cells)) for number, cells in sheet if number > header.number]
@@ -69,7 +106,8 @@ def _table(path: Path, header: headers.GridRow, sheet: NumberedRows) -> Table:
 def read(path: Path, wanted: Sequence[str], dialect: Dialect) -> Table:
     """Read the sheet that has the wanted columns. If none are wanted, read the longest."""
     with open_bytes(path) as file:
-        book = sheets(io.BytesIO(file.read()))
+        content = file.read()
+    book = sheets(io.BytesIO(content))
     if dialect.sheet is not None:
         if dialect.sheet not in book:
             raise InputError(
@@ -96,4 +134,5 @@ def read(path: Path, wanted: Sequence[str], dialect: Dialect) -> Table:
             f"In {path}, the sheets {preview(found)} all have these columns. Choose with --sheet."
         )
     ((name, header),) = found.items()
-    return _table(path, header, book[name])
+    merged = (each for each in _merged_ranges(content, name) if each[1] > header.number)
+    return _table(path, header, _filled_down(book[name], merged))

@@ -1,16 +1,14 @@
-"""What one cell holds: a text, a yes or a no, or a list that was written out as text."""
+"""What one cell holds, and how cells become a text. An export gets a copy of this file."""
 
 import ast
 import json
+import math
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from labelspace.io.readers.base import as_text
-
-YES = {"1", "true", "t", "yes", "y", "x", "✓", "✔"}
-NO = {"0", "false", "f", "no", "n", "", "-"}
+import numpy as np
 
 _QUOTED = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
 _ITEM_END = re.compile(rf"""({_QUOTED}|\]|['"].*)(\s+(?=['"\[]))?""", re.DOTALL)
@@ -21,19 +19,43 @@ _NUMBER = r"(?:-?\d++(?:\.\d*+)?(?:e[-+]?\d++)?|true|false)"
 _NUMBERS = re.compile(rf"\[\s*+(?:{_NUMBER}(?:[\s,]++{_NUMBER})*+)?\s*+\]", re.IGNORECASE)
 
 
-def as_flag(cell: Any) -> bool | None:
-    """Read 0/1, true/false, yes/no or x/blank. Anything else gives None.
+def plain(value: Any) -> Any:
+    """A Python value as a JSON or Parquet file would give it. Whatever is missing becomes None.
 
-    >>> as_flag("X"), as_flag(0.0), as_flag("maybe")
-    (True, False, None)
+    >>> plain(np.array([1.0, np.nan])), plain({"b", "a"})
+    ([1.0, None], ['a', 'b'])
     """
-    text = as_text(cell).strip().casefold()
-    if text in YES or text in NO:
-        return text in YES
-    try:
-        return {0.0: False, 1.0: True}.get(float(text.removesuffix(",0")))
-    except ValueError:
-        return None
+    if type(value) is str:
+        return value
+    if isinstance(value, np.datetime64):
+        value = value.astype("datetime64[us]")
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, set | frozenset):
+        value = sorted(value, key=str)
+    if isinstance(value, list | tuple):
+        return list(map(plain, value))
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, bytearray | memoryview):
+        return bytes(value)
+    is_pandas_missing = type(value).__name__ in ("NAType", "NaTType")
+    return None if is_pandas_missing or (isinstance(value, float) and math.isnan(value)) else value
+
+
+def as_text(cell: Any) -> str:
+    """A cell of any type as text. Bytes that are not UTF-8 are written as escapes.
+
+    >>> as_text(None), as_text(7), as_text(["a"])
+    ('', '7', '["a"]')
+    """
+    if isinstance(cell, str):
+        return cell
+    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
+        return ""
+    if isinstance(cell, bool | list | dict):
+        return json.dumps(cell, ensure_ascii=False, default=str)
+    return cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else str(cell)
 
 
 def _without_numpy_calls(text: str) -> str:

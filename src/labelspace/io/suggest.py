@@ -2,15 +2,17 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from labelspace.datasets.schema import Dataset
 from labelspace.errors import InputError, preview
-from labelspace.io.cells import as_flag, joined_text
-from labelspace.io.labelled import Columns
+from labelspace.exported.cells import joined_text
+from labelspace.io.label_cells import as_flag
+from labelspace.io.options import Columns, DataOptions
 from labelspace.io.readers.base import SPLIT_NAMES, is_blank, name_key
+from labelspace.io.readers.frames import Source
 from labelspace.io.tables import as_text, format_from_ending, open_table
 
 SAMPLE_ROWS = 2000
@@ -37,7 +39,7 @@ def _flattened(name: str, cells: list[Any], depth: int = 0) -> Iterator[tuple[st
         yield from _flattened(f"{name}.{key}", [each.get(key) for each in objects], depth + 1)
 
 
-def _sample(path: Path, columns: Columns) -> Sample:
+def _sample(path: Source, columns: Columns) -> Sample:
     with open_table(path, (), columns) as table:
         rows = list(islice((row for _, row in table.rows if not is_blank(row)), SAMPLE_ROWS))
     sample: Sample = {}
@@ -121,53 +123,68 @@ def _with_guessed_columns(columns: Columns, sample: Sample) -> Columns:
     return columns.model_copy(update=changes)
 
 
-def command_line(dataset: Dataset) -> str:
-    """The `labelspace check` command for a data set, quoted for a shell.
+def command_line(data: DataOptions) -> str:
+    """The `labelspace check` command for some data, quoted for a shell.
 
-    >>> command_line(Dataset(file="my file.csv", columns=Columns(text=["body"], label_sep=";")))
+    >>> command_line(DataOptions.of("my file.csv", text="body", label_sep=";"))
     "labelspace check 'my file.csv' --text body --label-sep ';'"
     """
-    options = dataset.columns.model_dump(exclude_defaults=True) | dataset.files
-    file = options.pop("file")
-    words = ["labelspace", "check", f"./{file}" if file.startswith("-") else file]
+    others = {role: each for role, each in data.by_role.items() if not role.startswith("file")}
+    options = data.columns.model_dump(exclude_defaults=True) | others
+    files = (f"./{file}" if file.startswith("-") else file for file in map(str, data.sources))
+    words = ["labelspace", "check", *files]
     for key, value in options.items():
         option = "--" + key.removesuffix("_file").replace("_", "-")
         if value is True:
             words.append(option)
-        elif key == "label_columns":
-            words += [option, ",".join(value)]
+        elif key in ("label_columns", "code_levels"):
+            words += [option, ",".join(map(str, value))]
         else:
             for each in value if isinstance(value, tuple) else [value]:
-                words += [option, each]
+                words += [option, str(each)]
     return shlex.join(words)
 
 
-def describe_columns(dataset: Dataset) -> str | None:
-    """List the columns of a data set's file with a sample of each, and suggest a command.
+def _keywords(columns: Columns) -> str:
+    given = columns.model_dump(mode="json", exclude_defaults=True)
+    return ", ".join(f"{name}={value!r}" for name, value in given.items())
+
+
+def describe_columns(data: DataOptions) -> str | None:
+    """List the columns of the first source with a sample of each, and suggest the options.
 
     Returns:
         The text to show, or None if the file cannot be read as a table at all.
     """
-    path, columns = Path(dataset.files["file"]), dataset.columns
+    path, columns = data.sources[0], data.columns
     lead = "The"
     try:
-        if not columns.format and (special := _special_format(path, columns)):
+        if (
+            isinstance(path, Path)
+            and not columns.format
+            and (special := _special_format(path, columns))
+        ):
             columns = columns.model_copy(update={"format": special})
             lead = f"It seems to need --format {special}. With that, the"
         sample = _sample(path, columns)
-        has_grid = format_from_ending(path) not in ("json", "jsonl", "parquet")
+        has_grid = isinstance(path, Path) and format_from_ending(path) not in (
+            "json",
+            "jsonl",
+            "parquet",
+        )
         if has_grid and not columns.no_header and _lacks_header(sample):
             columns = columns.model_copy(update={"no_header": True})
             lead = "It seems to need --no-header. With that, the"
             sample = _sample(path, columns)
     except InputError:
         return None
-    suggested = dataset.model_copy(update={"columns": _with_guessed_columns(columns, sample)})
+    suggested = replace(data, columns=_with_guessed_columns(columns, sample))
     lines = [f"{lead} columns found are {preview(sample, MAX_COLUMNS)}. They start with:", ""]
     for name, cells in islice(sample.items(), MAX_COLUMNS):
         examples = (value[:40] for value in _distinct(cells))
         lines.append(f"  {name!r:20.80}  {preview(examples, 3)}")
-    if suggested == dataset or len(sample) < 2:
+    if suggested.columns.model_dump() == data.columns.model_dump() or len(sample) < 2:
         advice = "A file needs texts and labels. Check --delimiter, --encoding and --format."
         return "\n".join([*lines, "", advice])
-    return "\n".join([*lines, "", "Check this guess, and try:", "", f"  {command_line(suggested)}"])
+    guess = command_line(suggested) if isinstance(path, Path) else _keywords(suggested.columns)
+    return "\n".join([*lines, "", "Check this guess, and try:", "", f"  {guess}"])

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from labelspace.data.taxonomy import LabelPath, Taxonomy
-from labelspace.datasets.schema import Dataset
-from labelspace.io.cells import as_flag
+from labelspace.io.label_cells import as_flag
+from labelspace.io.options import DataOptions
 from labelspace.io.readers.fasttext import PREFIX
+from labelspace.io.readers.frames import Source
 
 PATH_SEPARATORS = (">", "/", "::", "\\")
 LABEL_SEPARATORS = (";", "|", ",", "#", "+", "\n", " ")
@@ -27,7 +28,7 @@ def _path_sep(names: list[str]) -> Iterator[str]:
         if _most_contain(names, separator):
             yield (
                 f"Most labels contain {separator!r}. If it separates levels, give --path-sep "
-                f"'{separator}'."
+                f"'{separator}', which splits each label there."
             )
 
 
@@ -48,12 +49,12 @@ def _label_sep(names: list[str]) -> Iterator[str]:
             option = r"$'\n'" if separator == "\n" else f"'{separator}'"
             yield (
                 f"{(examples or joined)[0]!r:.80} is read as one label. If it is several, give "
-                f"--label-sep {option}."
+                f"--label-sep {option}, which splits each cell there."
             )
             return
 
 
-def _hierarchy(path: Path, label_sets: LabelSets) -> Iterator[str]:
+def _hierarchy(path: Source, label_sets: LabelSets) -> Iterator[str]:
     """Flat labels look like a tree if half of them never come without some other label."""
     companions: dict[LabelPath, set[LabelPath]] = {}
     counts = Counter[LabelPath]()
@@ -67,7 +68,7 @@ def _hierarchy(path: Path, label_sets: LabelSets) -> Iterator[str]:
     if implying and len(implying) >= len(common) / 2:
         child = min(reversed(implying), key=counts.__getitem__)
         parent = min(companions[child] - {child})
-        beside = sorted(path.parent.glob("*.taxonomy"))
+        beside = sorted(path.parent.glob("*.taxonomy")) if isinstance(path, Path) else []
         yield (
             f"Many labels always come with another, as {child[0]!r:.80} does with "
             f"{parent[0]!r:.80}. They are read as flat labels. If they form a tree, give "
@@ -75,25 +76,38 @@ def _hierarchy(path: Path, label_sets: LabelSets) -> Iterator[str]:
         )
 
 
-def missing_options(dataset: Dataset, tree: Taxonomy, label_sets: LabelSets) -> Iterator[str]:
+def _share_names(tree: Taxonomy) -> bool:
+    """Whether most names at the second level are also the names of other top-level labels."""
+    tops = {path[0] for path in tree.paths}
+    seconds = [path for path in tree.paths if len(path) == 2]
+    return sum(name in tops and name != top for top, name in seconds) > len(seconds) / 2
+
+
+def missing_options(data: DataOptions, tree: Taxonomy, label_sets: LabelSets) -> Iterator[str]:
     """Warnings about labels that another option would read differently.
 
     Args:
-        dataset: The files and the options that they were read with.
+        data: The sources and the options that they were read with.
         tree: The labels that were read.
         label_sets: The number of rows that have each set of paths.
     """
-    columns, names = dataset.columns, [path[-1] for path in tree.paths]
+    columns, names = data.columns, [path[-1] for path in tree.paths]
     if not columns.path_sep:
         yield from _path_sep(names)
     if not columns.label_sep and not columns.label_columns:
         yield from _label_sep(names)
-    if tree.kind == "multilabel" and not dataset.hierarchy:
-        yield from _hierarchy(Path(dataset.files["file"]), label_sets)
+    if tree.kind == "multilabel" and not data.hierarchy:
+        yield from _hierarchy(data.sources[0], label_sets)
     if len(columns.label) > 1 and None not in map(as_flag, names):
         yield (
             "The label columns are read as levels, but hold only values such as 0 and 1. If each "
             f"is one label, give --label-columns {shlex.quote(','.join(columns.label))} instead."
+        )
+    elif len(columns.label) > 1 and _share_names(tree):
+        yield (
+            "The label columns are read as levels, but the same names stand in several of them. If "
+            "each holds one of a text's labels, give --label-columns "
+            f"{shlex.quote(','.join(columns.label))} instead, which reads them side by side."
         )
     if columns.no_header and all(name.startswith(PREFIX) for name in names):
         yield f"Every label starts with {PREFIX}. For fastText's format, give --format fasttext."
