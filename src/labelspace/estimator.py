@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -15,6 +16,7 @@ from labelspace.data.taxonomy import SEPARATOR, LabelPath, Taxonomy
 from labelspace.errors import InputError
 from labelspace.io.label_forms import LabelForm
 from labelspace.io.python_values import read_texts, without_numpy, write_labels
+from labelspace.model.answers import Answerer, AnswerOptions
 from labelspace.model.predictor import Predictor, model_folder
 from labelspace.model.storage import Snapshot, TemporaryFolder
 
@@ -241,6 +243,35 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         convert = decision.end_probabilities if decision.one_path else decision.probabilities
         chunks = self._predictor.score_chunks(read_texts(X))
         return np.concatenate([convert(scores)[:, self._nodes] for scores in chunks])
+
+    def answer(
+        self, X: Any, precision: float | None = None, top_k: int = 1, explain: bool = False
+    ) -> pd.DataFrame:
+        """Give the columns that `labelspace predict` adds, such as `prediction` and `confidence`.
+
+        Args:
+            X: N texts, as for `predict`.
+            precision: The share of each label's answers that must be right. An answer that is less
+                sure is withheld, or shortened to its parent, and `best_guess` is added.
+            top_k: The number of labels to list, as `prediction_2`, `confidence_2` and so on.
+            explain: Whether to add `key_words`, the words that decided the answer.
+
+        Returns:
+            N rows. They have the index of `X`, if that is a DataFrame or a Series.
+
+        Raises:
+            InputError: If an argument is out of its range, or the precision cannot be reached.
+
+        Examples:
+            >>> model = TextClassifier().fit(["lemon", "saw"], ["fruit", "tool"])
+            >>> model.answer(["an old saw"], top_k=2)[["prediction", "prediction_2"]]
+              prediction prediction_2
+            0       tool        fruit
+        """
+        check_is_fitted(self)
+        options = AnswerOptions(top_k=top_k, precision=precision, explain=explain)
+        index = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
+        return Answerer(self._predictor, options).frame(read_texts(X), index)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Give the accuracy: the share of texts whose labels are exactly right.

@@ -143,7 +143,9 @@ def run_stages(recipe, texts, labels, folder):
         record = run_job(entry, 0, 0, data, members, runs[name], folder / "checkpoints")
         write_json(runs[name] / "run.json", record)
     job, candidates = PlannedFinal.of(entries).to_json(), [runs[name] for name in entries]
-    return runs["final"], final.run_final(job, data, candidates, runs["final"])
+    return runs["final"], final.run_final(
+        job, data, candidates, runs["final"], folder / "checkpoints"
+    )
 
 
 def test_auto_and_the_workflow_end_with_the_same_model(recipe, tmp_path, monkeypatch):

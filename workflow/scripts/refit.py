@@ -4,6 +4,8 @@ from pathlib import Path
 
 from labelspace.commands.script import run
 from labelspace.files import write_json
+from labelspace.scheduling.resuming import checkpoints_in
+from labelspace.study.entries import FINAL
 from labelspace.study.final import refit_on_all_splits, run_final
 from labelspace.training.devices import keep_freed_memory, require_usable_gpu
 
@@ -11,11 +13,15 @@ from labelspace.training.devices import keep_freed_memory, require_usable_gpu
 def main(train: Path, output: Path, records: list[Path], settings: str = "") -> None:
     keep_freed_memory()
     require_usable_gpu()
-    candidates = [each.parent for each in records]
-    if settings:
-        write_json(output, run_final(settings, train.parent, candidates, output.parent))
-    else:
-        refit_on_all_splits(train.parent, candidates, output)
+    data, candidates = train.parent, [each.parent for each in records]
+    checkpoints = (
+        data.parents[1] / "checkpoints" / data.name / FINAL / ("valid" if settings else "all")
+    )
+    with checkpoints_in(checkpoints):
+        if settings:
+            write_json(output, run_final(settings, data, candidates, output.parent, checkpoints))
+        else:
+            refit_on_all_splits(data, candidates, output, checkpoints)
 
 
 if __name__ == "__main__":

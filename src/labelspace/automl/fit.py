@@ -12,12 +12,15 @@ from labelspace.datasets.sources import Source, source_of
 from labelspace.errors import InputError
 from labelspace.evaluation import selection
 from labelspace.evaluation.majority import majority_warning
+from labelspace.files import sha256
 from labelspace.methods import registry
 from labelspace.methods.base.interface import BaseSettings
 from labelspace.model import fitting, refitting
 from labelspace.model.fitting import FitResult
 from labelspace.model.inputs import FeatureStore
+from labelspace.model.manifest import Manifest
 from labelspace.model.predictor import Predictor
+from labelspace.model.seen import SEEN, Seen
 from labelspace.model.storage import TemporaryFolder, link_model
 from labelspace.settings import PIPELINE, read_yaml
 
@@ -64,8 +67,10 @@ def fit_methods(
     Returns:
         Each method's result, by its name.
     """
-    for name in methods:
+    for name, settings in methods.items():  # Before anything is downloaded.
         fitting.check_accepts(name, train.taxonomy.kind)
+        if train.weights is not None:
+            fitting.check_takes_weights(name, settings)
     specs = (registry.method(name).model.featurizers(methods[name]) for name in methods)
     download(need for each in specs for spec in each for need in spec.needs())
     results: dict[str, FitResult] = {}
@@ -134,6 +139,17 @@ def fit_best(
         _warn_if_useless(results[name])
     if refit and valid is not train:
         corpus = Corpus.join(train, valid)
-        return refitting.refit(_choices(name, results), corpus, folder, store, seed)
-    link_model(results[name].predictor.folder, folder)
-    return Predictor.open(folder)
+        predictor = refitting.refit(_choices(name, results), corpus, folder, store, seed)
+    else:
+        link_model(results[name].predictor.folder, folder)
+        predictor = Predictor.open(folder)
+    add_seen(folder, Seen.of_texts([*train.texts, *valid.texts]))
+    return predictor
+
+
+def add_seen(model: Path, seen: Seen) -> None:
+    """Add to a saved model the record of the texts that went into it."""
+    manifest = Manifest.read(model)
+    seen.write(model)
+    files = manifest.files | {SEEN: sha256(model / SEEN)}
+    manifest.model_copy(update={"files": files}).write(model)

@@ -94,6 +94,13 @@ class Recipe:
         """All the settings of each of its methods."""
         return {name: self.settings(name) for name in self.entries}
 
+    @property
+    def defaults_in_use(self) -> dict[str, Any]:
+        """Those of `defaults` that have a value, and that one of its methods takes."""
+        methods = list(map(registry.method, self.entries))
+        given = {key: value for key, value in self.defaults.items() if value is not None}
+        return {key: given[key] for key in given if any(each.takes(key) for each in methods)}
+
     def __str__(self) -> str:
         names = " and ".join(dict.fromkeys(each.name for each in self.encoders.values()))
         parts = [", ".join(self.entries), f"on {names}" if names else ""]

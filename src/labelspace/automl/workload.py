@@ -15,6 +15,7 @@ from labelspace.data.taxonomy import Kind, Taxonomy
 from labelspace.datasets.schema import Size
 from labelspace.scheduling import sizing
 from labelspace.scheduling.cluster import Cluster
+from labelspace.scheduling.machine import count_gpus
 
 TEXTS_SAMPLED = 5000
 BYTES_PER_TOKEN = 4.2
@@ -116,6 +117,4 @@ REFERENCE = Speed(cores=2, seconds_per_token=3.7e-4)
 
 def has_gpu(profile: str | None, cluster: Cluster) -> bool:
     """Whether jobs get a GPU: from the cluster under a profile, otherwise from this machine."""
-    import torch
-
-    return cluster.gpus and (bool(profile) or torch.cuda.is_available())
+    return cluster.gpus and bool(profile or count_gpus())

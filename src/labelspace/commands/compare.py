@@ -2,7 +2,6 @@
 
 import logging
 import tempfile
-from contextlib import chdir
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +10,7 @@ import yaml
 from labelspace.automl.recipe import Planner, Request
 from labelspace.automl.workload import Hardware, Workload, has_gpu
 from labelspace.commands.check import Audit
-from labelspace.commands.comparison import inputs, planning, publishing, workflow
+from labelspace.commands.comparison import inputs, migrations, planning, publishing, workflow
 from labelspace.commands.comparison.folder import (
     CONFIG_FILE,
     DATASET,
@@ -51,9 +50,11 @@ class CompareOptions(NamedTuple):
 
 def _plan(study_text: str, config: dict[str, Any]) -> Layout:
     """Plan the study in a temporary folder, so that a fault in it leaves nothing in `--out`."""
-    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
-        write_text(Path(STUDY_FILE), study_text)
-        return Layout(STUDY, load_config(config | {"study_files": [STUDY_FILE]}))
+    with tempfile.TemporaryDirectory() as scratch:
+        write_text(Path(scratch, STUDY_FILE), study_text)
+        return Layout(
+            STUDY, load_config(config | {"study_files": [STUDY_FILE]}, folder=Path(scratch))
+        )
 
 
 def _prepare(
@@ -87,6 +88,7 @@ def _prepare(
     layout = _plan(study_text, config)
 
     folder.claim()
+    migrations.add_seen_texts(folder)
     known_splits.write(folder.splits_file, known)
     inputs.make_copies(dataset, copies, folder)
     folder.write_study(study_text, key)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from labelspace.model.predictor import MEMBERS, Predictor
 from labelspace.model.profile import Profile
 from labelspace.model.summary import Summary
 from labelspace.training.stage import Record
+
+if TYPE_CHECKING:
+    from labelspace.training.checkpoints import Checkpoints
 
 Refit = Literal["none", "valid", "all"]
 """Which splits the winner learns from besides train: none, valid, or valid and test."""
@@ -46,6 +49,7 @@ def refit(
     store: FeatureStore,
     seed: int,
     added: Sequence[str] = ("valid",),
+    checkpoints: "Checkpoints | None" = None,
 ) -> Predictor:
     """Train a model again from the start on all of `corpus`, and save it in `folder`.
 
@@ -60,17 +64,21 @@ def refit(
         store: Holds the encoder's output for texts that it has seen.
         seed: Fixes every random choice.
         added: The names of the splits in `corpus` that the earlier fit held out.
+        checkpoints: Where training saves its progress, and resumes from.
     """
     earlier = Manifest.read(choices.model)
     name, settings = earlier.method, registry.method(earlier.method).settings(earlier.settings)
-    members = [
-        refit(member, corpus, folder / MEMBERS / str(number), store, seed, added)
-        for number, member in enumerate(choices.members)
-    ]
+    members = []
+    for number, member in enumerate(choices.members):
+        place = Path(MEMBERS, str(number))
+        own = checkpoints and replace(checkpoints, folder=checkpoints.folder / place)
+        members.append(refit(member, corpus, folder / place, store, seed, added, own))
     corpus.taxonomy.save(folder / "taxonomy.json")
     rows = np.random.default_rng(seed).permutation(len(corpus))[:STAND_IN_TEXTS]
     train, valid = fitting.featurize(name, settings, corpus, corpus.take(rows), folder, store)
-    model, _ = fitting.train_model(name, settings, train, valid, folder, seed, choices.history)
+    model, _ = fitting.train_model(
+        name, settings, train, valid, folder, seed, choices.history, checkpoints
+    )
     fitted: dict[str, Any] = earlier.decision
     predictor = Predictor(name, model, replace(model.decision, **fitted), members, earlier.notes)
     summary = Summary.read(choices.model)

@@ -9,7 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from labelspace.data.corpus import Corpus
+from labelspace.data.corpus import SPLITS, Corpus
 from labelspace.evaluation import predictions, selection
 from labelspace.features.base import Spec
 from labelspace.files import digest, read_json, remove, sha256
@@ -20,6 +20,7 @@ from labelspace.model.refitting import TunedRun, refit
 from labelspace.study.entries import FINAL, REFIT_STAGE, cache_name
 from labelspace.study.fingerprint import fingerprint
 from labelspace.study.runs import FORMAT, current_commit, environment
+from labelspace.training.checkpoints import Checkpoints
 
 
 def best_run(folders: Sequence[Path]) -> Path:
@@ -57,14 +58,22 @@ def _pretrained_caches(run: Path, data: Path) -> dict[Spec, Path]:
     return caches
 
 
-def _refit(winner: Path, run: runs.Run, splits: Sequence[str], model: Path) -> Predictor:
+def _checkpoints(folder: Path, winner: Path, data: Path, splits: Sequence[str]) -> Checkpoints:
+    test_labels = sha256(data / "gold.parquet") if "test" in splits else None
+    key = digest([read_json(winner / "run.json")["key"], fingerprint(REFIT_STAGE), test_labels])
+    return Checkpoints(folder / key, key)
+
+
+def _refit(
+    winner: Path, run: runs.Run, splits: Sequence[str], model: Path, checkpoints: Checkpoints
+) -> Predictor:
     scratch = model.with_name(f".{model.name}-scratch")
     remove(scratch)
     message = "Training %s again, on %s."
     logging.getLogger("labelspace").info(message, winner.parent.name, " and ".join(splits))
     corpus = Corpus.join(*(Corpus.load(run.data, split) for split in splits))
     store = runs.feature_store(run, scratch)
-    predictor = refit(_choices(winner), corpus, model, store, run.seed, splits[1:])
+    predictor = refit(_choices(winner), corpus, model, store, run.seed, splits[1:], checkpoints)
     remove(scratch)
     return predictor
 
@@ -76,7 +85,9 @@ def _run_of(winner: Path, data: Path, keep_scores: bool = False) -> runs.Run:
     return runs.Run(record["method"], settings, record["seed"], data, caches, (), keep_scores)
 
 
-def run_final(job: str, data: Path, candidates: Sequence[Path], folder: Path) -> dict[str, Any]:
+def run_final(
+    job: str, data: Path, candidates: Sequence[Path], folder: Path, checkpoints: Path
+) -> dict[str, Any]:
     """Train the best run again on train and valid, and write the files of a run.
 
     Its predictions for valid are the best run's, since the new model has seen those texts.
@@ -86,6 +97,7 @@ def run_final(job: str, data: Path, candidates: Sequence[Path], folder: Path) ->
         data: The folder of the prepared data set, with its feature caches.
         candidates: The finished run folders to choose from.
         folder: The new run's folder.
+        checkpoints: This job's own folder for checkpoints.
 
     Returns:
         The content of `run.json`.
@@ -93,11 +105,12 @@ def run_final(job: str, data: Path, candidates: Sequence[Path], folder: Path) ->
     started, entry, winner = time.monotonic(), json.loads(job), best_run(candidates)
     earlier: Mapping[str, Any] = read_json(winner / "run.json")
     run = _run_of(winner, data, entry["keep_scores"])
-    predictor = _refit(winner, run, ["train", "valid"], folder / "model")
+    progress = _checkpoints(checkpoints, winner, data, SPLITS[:2])
+    predictor = _refit(winner, run, SPLITS[:2], folder / "model", progress)
     fit_seconds = time.monotonic() - started
 
     valid_answers = predictions.read(winner / "predictions.parquet", "valid")
-    answers = chain(valid_answers, runs.answers_for_test(run, predictor))
+    answers = chain(valid_answers, runs.answers_for_test(run, predictor, progress))
     predictions.write(answers, folder / "predictions.parquet")
     runs.write_history(runs.read_history(winner), folder)
     (folder / "artifacts").mkdir(exist_ok=True)
@@ -133,8 +146,11 @@ def run_final(job: str, data: Path, candidates: Sequence[Path], folder: Path) ->
     }
 
 
-def refit_on_all_splits(data: Path, candidates: Sequence[Path], model: Path) -> None:
+def refit_on_all_splits(
+    data: Path, candidates: Sequence[Path], model: Path, checkpoints: Path
+) -> None:
     """Train the best run again on train, valid and test, and save it. No text is left to score."""
     winner = best_run(candidates)
-    _refit(winner, _run_of(winner, data), ["train", "valid", "test"], model)
+    progress = _checkpoints(checkpoints, winner, data, SPLITS)
+    _refit(winner, _run_of(winner, data), SPLITS, model, progress)
     storage.deduplicate(model)

@@ -143,11 +143,22 @@ class ComparisonFolder:
     def _update_state(self, **changes: Any) -> None:
         write_json(self.state_file, (self.state() or {}) | {"format": FORMAT} | changes)
 
+    @contextmanager
+    def staging(self) -> Iterator[Path]:
+        """Yield an empty folder, in which to write what `replace` then moves into place."""
+        staged = self.private / "staged"
+        remove(staged)
+        staged.mkdir()
+        try:
+            yield staged
+        finally:
+            remove(staged)
+
     def replace(self, staged: Path, keep_as: Path | None = None, **state: Any) -> None:
         """Move a new model, report and leaderboard into the folder, all of them or none.
 
         Args:
-            staged: A folder within `private` that holds all three, or only a model.
+            staged: The folder from `staging`. It holds all three, or only a model.
             keep_as: A new path, at which the model that is replaced is kept.
             **state: What else to remember once they are in place.
         """

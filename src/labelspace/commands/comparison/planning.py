@@ -133,7 +133,7 @@ def choose_study(planner: Planner, copies: Dataset, source: Path, cores: int) ->
         "note": ON_ALL_SPLITS if request.refit == "all" else "",
         "seeds": request.seeds,
         "datasets": {DATASET: dataset.model_dump(mode="json", exclude_defaults=True)},
-        "defaults": recipe.defaults,
+        "defaults": recipe.defaults_in_use,
         "entries": {name: {"settings": settings} for name, settings in recipe.entries.items()},
         "blocks": [
             {"datasets": [DATASET], "methods": list(recipe.entries), "refit": request.refit}

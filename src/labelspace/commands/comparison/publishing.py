@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from labelspace.automl.fit import add_seen
 from labelspace.commands.comparison import versions
 from labelspace.commands.comparison.folder import (
     DATASET,
@@ -20,6 +21,7 @@ from labelspace.errors import InputError
 from labelspace.files import digest, read_json, remove, sha256, write_text
 from labelspace.model.card import is_edited, write_card
 from labelspace.model.manifest import CARD, Manifest
+from labelspace.model.seen import Seen
 from labelspace.model.storage import copy_model, is_intact, share_files
 from labelspace.model.summary import Scores, Summary
 from labelspace.report import build, terminal
@@ -71,6 +73,7 @@ def _stage_model(
 ) -> versions.Version:
     """Copy the model, and add what training cannot know: its test scores, number and date."""
     copy_model(model, staged)
+    add_seen(staged, Seen.of_run(run.folder, folder.prepared))
     version = versions.next_version(folder, staged)
     scores = Scores(texts=len(run.data.ids()), **run.metrics["test"])
     additions = {"data": title, "test": scores, "version": version.number, "date": version.date}
@@ -116,10 +119,8 @@ def publish(results: Results, folder: ComparisonFolder, on_all_splits: bool) -> 
         names = ",".join(entry.name for entry in finished if not entry.chosen)
         raise InputError(f"{reason}. To publish it all the same, give --methods {names}.")
 
-    table, staged = build.table(results, "scores"), folder.private / "staged"
-    remove(staged)
-    staged.mkdir()
-    try:
+    table = build.table(results, "scores")
+    with folder.staging() as staged:
         version = _stage_model(model, run, winner["title"], folder, staged / MODEL)
         write_text(staged / LEADERBOARD, table.csv())
         if results.mode == "complete":
@@ -127,8 +128,6 @@ def publish(results: Results, folder: ComparisonFolder, on_all_splits: bool) -> 
         else:
             build.write_page(results, staged)
         folder.replace(staged, version.keep_as, winner=winner, version=version.number)
-    finally:
-        remove(staged)
     terminal.show(table)
     print(f"\nWinner on valid: {name}")
     print(f"Model: {folder.model}\nReport: {folder.path / REPORT}")
