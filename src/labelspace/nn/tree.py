@@ -26,6 +26,13 @@ class Edges(nn.Module):
         child, parent = self(rows)
         return F.mse_loss(child, parent, reduction="sum") / 2
 
+    def descendant_max(self, scores: Tensor, depth: int) -> Tensor:
+        """Raise each of B x L scores to the highest of its descendants, in a tree of this depth."""
+        parents = self.parent.expand(len(scores), -1)
+        for _ in range(depth - 1):
+            scores = scores.scatter_reduce(1, parents, scores[:, self.child], "amax")
+        return scores
+
 
 def dot(x: Tensor, y: Tensor) -> Tensor:
     """The dot product along the last axis, which is kept, as float32."""

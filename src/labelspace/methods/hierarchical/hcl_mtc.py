@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from pydantic import Field, NonNegativeFloat
 from torch import Tensor
+from torch.nn import functional as F
 
 from labelspace.methods.base.graph import (
     NodeClassifier,
@@ -41,14 +42,20 @@ class HCLMTCSettings(PropagationSettings):
     )
     contrast_on: Literal["output", "input"] = Field(
         "output",
-        description="Whether the contrastive loss compares the graph layer's output, as in the "
-        "authors' code, or its input, as in the paper's Eq 6.",
+        description="Whether the contrastive loss compares the graph layer's output, as an unused "
+        "function in the authors' code does, or its input, as in the paper's Eq 6.",
     )
     sum_over: Literal["texts", "labels"] = Field(
         "texts",
-        description="`texts` adds up the contrastive loss over the batch and averages the BCE, as "
-        "the authors' code does. `labels` is the paper's Eq 8, which adds up the BCE over the "
+        description="`texts` adds up the contrastive loss over the batch, as that function does, "
+        "and averages the BCE. `labels` is the paper's Eq 8, which adds up the BCE over the "
         "labels and averages both over the batch.",
+    )
+    classification: Literal["paper", "released"] = Field(
+        "paper",
+        description="`paper` is the BCE of one sigmoid per label. `released` is what the authors' "
+        "code does: a label takes the highest score among itself and its descendants, and the "
+        "loss applies a second sigmoid.",
     )
 
 
@@ -90,6 +97,25 @@ class HCLMTC(HiAGMMethod[HCLMTCSettings]):
     def seconds(cls, settings: HCLMTCSettings, tokens: float, labels: int) -> float:
         return graph_seconds(settings, tokens, labels)
 
+    @property
+    def initial_bias(self) -> Tensor:
+        # Under two sigmoids, a rare label that starts at its log-odds gets next to no gradient.
+        is_released = self.settings.classification == "released"
+        return torch.zeros(self.task.labels) if is_released else super().initial_bias
+
+    def released_loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+        """The BCE of each label's highest descendant. A true label looks at true ones only."""
+        once, depth = self.logit_dropout(logits.float()).sigmoid(), self.task.taxonomy.depth
+        of_all = self.edges.descendant_max(once, depth)
+        of_true = self.edges.descendant_max(once * targets, depth)
+        return F.binary_cross_entropy_with_logits(of_true.where(targets > 0, of_all), targets)
+
+    def probabilities(self, batch: Batch) -> Tensor:
+        own = super().probabilities(batch)
+        if self.settings.classification == "released":
+            return self.edges.descendant_max(own, self.task.taxonomy.depth)
+        return own
+
     def nodes(self, x: Vectors, lengths: Tensor) -> Tensor:
         """The graph layer's input, L x B x node size."""
         return self.spread(self.rcnn(x, lengths))
@@ -100,7 +126,10 @@ class HCLMTC(HiAGMMethod[HCLMTCSettings]):
     def loss(self, batch: Batch) -> Loss:
         inputs = self.nodes(*self.embed(batch))
         outputs = self.graph(inputs)
-        terms = self.loss_terms(self.classifier(outputs), batch.targets)
+        logits = self.classifier(outputs)
+        terms = self.loss_terms(logits, batch.targets)
+        if self.settings.classification == "released":
+            terms["bce"] = self.released_loss(logits, batch.targets)
         if self.settings.contrastive:
             contrasted = outputs if self.settings.contrast_on == "output" else inputs
             terms["contrastive"] = self.settings.contrastive * self.contrast(contrasted)
