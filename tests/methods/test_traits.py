@@ -5,8 +5,6 @@ import sys
 
 import pytest
 
-import toy
-from labelspace import TextClassifier
 from labelspace.methods import registry
 from labelspace.methods.base.interface import Traits
 from project import ROOT
@@ -50,14 +48,19 @@ def test_a_variant_is_found_without_importing_every_method(monkeypatch):
     assert registry.method("hcl-mtc-no-similarity").base_name == "hcl-mtc"
 
 
-def test_tfidf_models_of_any_format_answer_without_torch(tmp_path):
-    TextClassifier().fit(*toy.corpus()).save(tmp_path / "model")
+def test_tfidf_models_of_any_format_need_no_torch(tmp_path):
+    """Answering needs no scikit-learn either, and the estimator fits and loads without torch."""
     program = """
 import sys, pathlib
+from labelspace.model import runs
 from labelspace.model.predictor import Predictor
-for folder in sys.argv[1:]:
-    assert len(Predictor.load(pathlib.Path(folder)).scores(["sour lemon"])) == 1
-print(*sorted({"torch", "transformers", "snakemake", "sklearn"} & set(sys.modules)))
+old, new = map(pathlib.Path, sys.argv[1:])
+assert len(Predictor.load(old).scores(["sour lemon"])) == 1 and "sklearn" not in sys.modules
+import labelspace
+labelspace.TextClassifier().fit(["lemon", "saw"], ["fruit", "tool"]).save(new)
+assert len(labelspace.load(old).predict(["saw"])) == 1
+assert labelspace.load(new).predict(["saw"]) == ["tool"]
+print(*sorted({"torch", "transformers", "snakemake"} & set(sys.modules)))
 """
-    folders = [tmp_path / "model", ROOT / "tests/models/format-1/members/0"]
+    folders = [ROOT / "tests/models/format-1/members/0", tmp_path / "model"]
     assert subprocess.check_output([sys.executable, "-c", program, *folders]).strip() == b""

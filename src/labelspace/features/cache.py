@@ -3,17 +3,15 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from labelspace.data.corpus import row_count, stream
 from labelspace.data.ragged import Ragged
 from labelspace.datasets.resources import Resources
 from labelspace.features.base import Featurizer, Spec
 from labelspace.files import checksums, link, write_json
+from labelspace.training.checkpoints import Checkpoints
 from labelspace.training.parts import PART, discard_part, make_part
-
-if TYPE_CHECKING:
-    from labelspace.training.checkpoints import Checkpoints
 
 MANIFEST = "cache.json"
 MAX_TEST_BYTES = 2**30
@@ -25,7 +23,7 @@ def build(
     data: Path,
     resources: Resources,
     cache: Path,
-    checkpoints: "Checkpoints | None" = None,
+    checkpoints: Checkpoints | None = None,
 ) -> None:
     """Fit a featurizer on the training texts, and store it with the features of each split.
 

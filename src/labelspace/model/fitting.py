@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -22,11 +22,9 @@ from labelspace.model.profile import Profile
 from labelspace.model.storage import TemporaryFolder, link_model
 from labelspace.model.summary import Summary
 from labelspace.training.batches import Examples
+from labelspace.training.checkpoints import Checkpoints
 from labelspace.training.history import mean_history
 from labelspace.training.stage import Record
-
-if TYPE_CHECKING:
-    from labelspace.training.checkpoints import Checkpoints
 
 log = logging.getLogger("labelspace")
 
@@ -60,7 +58,7 @@ class FitCache:
 
     caches: Mapping[str, Path] = field(default_factory=dict)
     members: Sequence[Member] = ()
-    checkpoints: "Checkpoints | None" = None
+    checkpoints: Checkpoints | None = None
     store: FeatureStore | None = None
 
 
@@ -233,23 +231,17 @@ def train_model(
     folder: Path,
     seed: int,
     earlier_history: Sequence[Record] = (),
-    checkpoints: "Checkpoints | None" = None,
+    checkpoints: Checkpoints | None = None,
     verbose: bool = True,
 ) -> tuple[BaseMethod, list[Record]]:
     """Build and train the model of a folder that holds its taxonomy and featurizers.
 
     Returns:
-        The model, and the history of its training. `Trainer` describes `earlier_history`.
+        The model, and the history of its training. `BaseTrainer` describes `earlier_history`.
     """
-    import torch  # Here, so that the doors that also load models can import this module at no cost.
-
-    from labelspace.training.devices import best_device
-    from labelspace.training.trainer import Trainer
-
-    trainer = Trainer(seed, best_device(), settings.mixed_precision(), checkpoints)
-    trainer.earlier_history, trainer.verbose = earlier_history, verbose
     statistics = label_statistics(train.labels, Taxonomy.load(folder / "taxonomy.json"))
-    with torch.random.fork_rng(devices=[]):  # Leave the caller's generator as it was.
+    with registry.method(name).model.training(settings, seed, checkpoints) as trainer:
+        trainer.earlier_history, trainer.verbose = earlier_history, verbose
         trainer.reseed("build")
         model = build_model(name, settings, folder, statistics, False)
         model.fit(train, valid, trainer)

@@ -10,6 +10,7 @@ import pytest
 import torch
 
 from labelspace.methods import plugins, registry
+from labelspace.methods.base.method import Method
 from labelspace.testing import METHODS_VARIABLE, toy
 from labelspace.testing.steps import take_step
 from labelspace.training.checkpoints import Checkpoints
@@ -90,7 +91,10 @@ def test_every_trainable_parameter_gets_a_gradient(encoder, name, monkeypatch):
         step(stage, loss)
 
     monkeypatch.setattr(Trainer, "_step", staticmethod(watched))
-    model = toy.fitted(name, encoder, epochs=1)._predictor.model
+    trained = []  # The estimator holds a copy, which it has loaded from the saved files.
+    monkeypatch.setattr(Method, "finish_training", lambda model: trained.append(model.eval()))
+    toy.fitted(name, encoder, epochs=1)
+    (model,) = trained
     assert moved
     assert [n for n, p in model.named_parameters() if p.requires_grad and p not in moved] == []
 
@@ -120,7 +124,7 @@ def fit_with_breaks(name, encoder, folder, monkeypatch, **changes):
     monkeypatch.setattr(Checkpoints, "save", dying)
     checkpoints = Checkpoints(folder, "key")
     monkeypatch.setattr(
-        "labelspace.training.trainer.Trainer", lambda *a: Trainer(*a[:3], checkpoints)
+        "labelspace.methods.base.method.Trainer", lambda *a: Trainer(*a[:3], checkpoints)
     )
     while True:
         try:

@@ -1,19 +1,24 @@
-"""Checkpoints: the state of a training stage, as tensors and JSON in one safetensors file."""
+"""Checkpoints: the state of a training stage, as tensors and JSON in one safetensors file.
+
+torch is imported where it is used, since every job has checkpoints and not all have tensors.
+"""
+
+from __future__ import annotations
 
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
-from torch import Tensor
 
 from labelspace.files import atomic, digest
 
-Groups = dict[str, dict[str, Tensor]]
+if TYPE_CHECKING:
+    from torch import Tensor
+
+Groups = dict[str, dict[str, "Tensor"]]
 
 
 def cpu_copies(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
@@ -21,6 +26,8 @@ def cpu_copies(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
 
     On a GPU, cuDNN makes all the weights of a GRU or LSTM views of one flat buffer.
     """
+    import torch
+
     return {
         name: tensor.detach().to("cpu", copy=True, memory_format=torch.contiguous_format)
         for name, tensor in tensors.items()
@@ -48,6 +55,8 @@ class Checkpoints:
 
     def save(self, stage: str, groups: Groups, history: Any) -> None:
         """Replace a stage's checkpoint with these named groups of tensors and a JSON history."""
+        from safetensors.torch import save_file
+
         tensors = {
             f"{group}/{name}": tensor
             for group, members in groups.items()

@@ -9,8 +9,8 @@ import logging
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
@@ -18,7 +18,7 @@ import torch
 from torch import Tensor, nn
 
 from labelspace.errors import InputError
-from labelspace.files import digest
+from labelspace.training.base import BaseTrainer, describe_record
 from labelspace.training.checkpoints import Checkpoints
 from labelspace.training.devices import has_bf16
 from labelspace.training.history import VALID, validation_figures
@@ -41,84 +41,30 @@ def _restore(module: nn.Module, state: Mapping[str, Tensor]) -> None:
         tensor.copy_(state[name])
 
 
-def _describe(record: Record) -> str:
-    """A record's figures, for the log."""
-    shown = {
-        name.replace(VALID, "validation ").replace("_", " "): value
-        for name, value in record.items()
-        if name not in ("stage", "epoch")
-    }
-    return ", ".join(
-        f"{k} {v:.4g}" if isinstance(v, float) else f"{k} {v}" for k, v in shown.items()
-    )
-
-
 @dataclass
-class Trainer:
+class Trainer(BaseTrainer):
     """Runs the training stages of one run.
 
     Attributes:
-        seed: The run's seed.
         device: The device that the model is on.
         mixed_precision: Whether to use bfloat16 where the hardware makes it faster.
         checkpoints: Where to save and resume from. With None, nothing is saved.
-        history: One record per finished epoch, of all stages.
-        earlier_history: That of an earlier run of the same method, or the mean of its folds.
-            Validation figures are then taken from there, and not measured. So this run makes the
-            same choices, and needs no held-out texts.
-        verbose: Whether to log each epoch.
     """
 
-    seed: int
     device: torch.device
     mixed_precision: bool = True
     checkpoints: Checkpoints | None = None
-    history: list[Record] = field(default_factory=list)
-    earlier_history: Sequence[Record] = ()
-    verbose: bool = True
 
     def reseed(self, *context: object) -> np.random.Generator:
         """Seed PyTorch from the run's seed and `context`, and return a NumPy generator alike."""
-        seed = int(digest([self.seed, *context]), 16) >> 1
-        torch.manual_seed(seed)
-        return np.random.default_rng(seed)
+        torch.manual_seed(self.seed_for(*context))
+        return super().reseed(*context)
 
     def autocast(self) -> torch.autocast:
         """The context in which forward passes run."""
         return torch.autocast(
             self.device.type, torch.bfloat16, enabled=self.mixed_precision and has_bf16(self.device)
         )
-
-    def on_valid(
-        self,
-        stage: str,
-        measure: Callable[[], Mapping[str, float]],
-        describe: Callable[[Mapping[str, float]], str] | None = None,
-        **shown: float | str,
-    ) -> dict[str, float]:
-        """Measure or fit something on the validation texts, and add it to the history.
-
-        Args:
-            stage: Names the step in the history. Calls with the same name are numbered.
-            measure: Computes figures by name. It is not called if the earlier history has them.
-            describe: Puts the figures into a line for the log, in place of a plain list.
-            **shown: More columns for the history, such as the hyper-parameters that were tried.
-
-        Returns:
-            The figures.
-        """
-        started, number = time.monotonic(), sum(each["stage"] == stage for each in self.history)
-        earlier_history = [record for record in self.earlier_history if record["stage"] == stage]
-        figures = (
-            validation_figures(earlier_history[number]) if earlier_history else dict(measure())
-        )
-        record = {**shown, **{VALID + name: value for name, value in figures.items()}}
-        seconds = time.monotonic() - started
-        self.history.append({"stage": stage, "epoch": number + 1, "seconds": seconds, **record})
-        if self.verbose and not earlier_history:
-            plain = f"{stage} {number + 1}: {_describe(record)}"
-            log.info("%s", describe(figures) if describe else plain)
-        return figures
 
     def _earlier_history_of(self, stage: Stage) -> list[Record]:
         """The earlier history's records of this stage, up to its best epoch."""
@@ -147,7 +93,7 @@ class Trainer:
                 self._save(stage, history, best)
                 next_save = started + WORK_PER_CHECKPOINT * (time.monotonic() - started)
             if self.verbose:
-                figures = _describe(history[-1])
+                figures = describe_record(history[-1])
                 log.info("%s %d/%d: %s", stage.name, len(history), stage.epochs, figures)
         _restore(stage.module, best)
         stage.module.eval().zero_grad()

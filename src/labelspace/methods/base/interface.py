@@ -1,9 +1,9 @@
 """What every method implements and declares. Nothing here imports torch."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import (
-    TYPE_CHECKING,
     Any,
     ClassVar,
     Generic,
@@ -21,10 +21,9 @@ from labelspace.data.taxonomy import Kind
 from labelspace.evaluation.decisions import Decision, Rule
 from labelspace.features.base import Spec
 from labelspace.methods.base.task import Task
+from labelspace.training.base import BaseTrainer
 from labelspace.training.batches import Examples
-
-if TYPE_CHECKING:
-    from labelspace.training.trainer import Trainer
+from labelspace.training.checkpoints import Checkpoints
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 SCORING_SHARE = 1 / 3
@@ -139,6 +138,14 @@ class BaseMethod(Generic[SettingsT]):
         self.task = task
 
     @classmethod
+    @contextmanager
+    def training(
+        cls, settings: SettingsT, seed: int, checkpoints: Checkpoints | None
+    ) -> Iterator[BaseTrainer]:
+        """The context in which a model is built and fitted. It gives the trainer for `fit`."""
+        yield BaseTrainer(seed)
+
+    @classmethod
     def build(cls, settings: SettingsT, task: Task) -> Self:
         """A model with new weights, ready to be fitted or to receive saved ones."""
         return cls(settings, task)
@@ -175,13 +182,14 @@ class BaseMethod(Generic[SettingsT]):
         """Estimate the time on one CPU core to score texts of `tokens` tokens, once featurized."""
         return 1e-6 * cls.effort * SCORING_SHARE * tokens
 
-    def fit(self, train: Examples, valid: Examples, trainer: "Trainer") -> None:
+    def fit(self, train: Examples, valid: Examples, trainer: Any) -> None:
         """Train the model.
 
         Args:
             train: The featurized training texts, with their labels.
             valid: The featurized validation texts, for early stopping and model selection.
-            trainer: Holds the run's seed and history, and runs training stages.
+            trainer: Holds the run's seed and history. A `Method` gets a `Trainer`, which also
+                runs training stages.
         """
         raise NotImplementedError
 

@@ -1,5 +1,7 @@
 """The base class of the methods that keep their weights in torch, and the settings of training."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, Self
 
@@ -9,8 +11,10 @@ from torch import Tensor, nn
 
 from labelspace.methods.base.interface import DEFAULT_ENCODER, BaseMethod, BaseSettings, SettingsT
 from labelspace.methods.base.task import Task
+from labelspace.training.checkpoints import Checkpoints
 from labelspace.training.devices import best_device
 from labelspace.training.stage import Schedule
+from labelspace.training.trainer import Trainer
 from labelspace.training.weights import load_weights, save_weights
 
 __all__ = ["DEFAULT_ENCODER", "BaseSettings", "Method", "TrainingSettings"]
@@ -69,6 +73,14 @@ class Method(BaseMethod[SettingsT], nn.Module):
     def __init__(self, settings: SettingsT, task: Task) -> None:
         super().__init__(settings, task)
         self.register_buffer("_device_marker", torch.zeros(1), persistent=False)
+
+    @classmethod
+    @contextmanager
+    def training(
+        cls, settings: SettingsT, seed: int, checkpoints: Checkpoints | None
+    ) -> Iterator[Trainer]:
+        with torch.random.fork_rng(devices=[]):  # Leave the caller's generator as it was.
+            yield Trainer(seed, best_device(), settings.mixed_precision(), checkpoints)
 
     @classmethod
     def build(cls, settings: SettingsT, task: Task) -> Self:

@@ -1,15 +1,13 @@
 """Choosing among a few values of a method's settings, on the validation split."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from scipy import sparse
 
 from labelspace.methods.base.interface import BaseMethod
-
-if TYPE_CHECKING:
-    from labelspace.training.trainer import Trainer
+from labelspace.training.base import BaseTrainer
 
 ChoiceT = TypeVar("ChoiceT", bound=NamedTuple)
 WeightsT = TypeVar("WeightsT")
@@ -20,7 +18,7 @@ def search(
     choices: Sequence[ChoiceT],
     attempt: Callable[[ChoiceT], tuple[WeightsT, np.ndarray]],
     gold: sparse.csr_array,
-    trainer: "Trainer",
+    trainer: BaseTrainer,
 ) -> tuple[ChoiceT, WeightsT | None]:
     """Find the choice with the best validation score of the kind that the setting `select` names.
 

@@ -78,6 +78,7 @@ def fit_softmax(
         weighting = class_weights(y, balanced)
         regression = LogisticRegression(C=cost, class_weight=weighting, max_iter=MAX_ITERATIONS)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            warnings.filterwarnings("ignore", "The number of unique classes", UserWarning)
             regression.fit(x, y, sample_weight)
         fitted = seen[1:] if len(seen) == 2 else seen  # With two classes, the first logit is 0.
         weights[fitted] = np.column_stack([regression.coef_, regression.intercept_])

@@ -4,7 +4,7 @@ import warnings
 from functools import cached_property
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
@@ -15,10 +15,8 @@ from labelspace.features.base import Spec
 from labelspace.features.ngrams import Ngrams, NgramsSpec
 from labelspace.methods.base.interface import BaseMethod, BaseSettings, Traits
 from labelspace.methods.base.search import class_weights, search
+from labelspace.training.base import BaseTrainer
 from labelspace.training.batches import Examples, cut
-
-if TYPE_CHECKING:
-    from labelspace.training.trainer import Trainer
 
 MAX_TEXTS_SEARCHED = 20_000
 MAX_WEIGHTS = 20_000_000
@@ -172,7 +170,7 @@ class TfidfLinear(BaseMethod[TfidfSettings]):
         labels = train.labels if tree.multi else tree.specific(train.labels)
         return fit_svms(x, labels, choice, seed, train.weights)
 
-    def fit(self, train: Examples, valid: Examples, trainer: "Trainer") -> None:
+    def fit(self, train: Examples, valid: Examples, trainer: BaseTrainer) -> None:
         rng = trainer.reseed("search")
         train_sample = train.take(np.sort(rng.permutation(len(train))[:MAX_TEXTS_SEARCHED]))
         valid_sample = valid.take(rng.permutation(len(valid))[:MAX_TEXTS_SEARCHED])
