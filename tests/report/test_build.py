@@ -9,6 +9,7 @@ from labelspace.errors import InputError
 from labelspace.markdown import markdown
 from labelspace.report import build, class_figures
 from labelspace.report.latex import floats, latex
+from labelspace.report.mistakes import choose_mistakes
 from labelspace.report.winner import diagnostics_of
 
 BINARY = [("positive",), ("negative",)]
@@ -111,8 +112,8 @@ def test_a_text_that_rightly_gets_no_label_is_no_error(simulated):
     results = simulated([("a",), ("b",), ()], {"one": 0.7}, 200, seeds=1)
     run = results.entries("set")[0].best_run
     diagnostics = diagnostics_of(run)
-    assert diagnostics.correct.mean() == run.value("accuracy")
-    assert [] in [error["gold"] for error in diagnostics.errors]
+    assert diagnostics.right.value == run.value("accuracy")
+    assert [] in [mistake.true for mistake in choose_mistakes(diagnostics)]
     build.write_page(results, results.root)
     assert "no label</small>" in (results.root / "report.html").read_text()
 

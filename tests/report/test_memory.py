@@ -6,13 +6,13 @@ import numpy as np
 
 from labelspace.evaluation import intervals, score_metrics
 from labelspace.report import build
+from labelspace.report.analysis import Analysis
 from labelspace.report.winner import diagnostics_of
 
 
 def test_diagnostics_and_intervals_stay_sparse(simulated, monkeypatch):
     labels = 3000
-    for module in ("evaluation.intervals", "report.winner"):
-        monkeypatch.setattr(f"labelspace.{module}.MAX_BATCH_CELLS", 30_000)
+    monkeypatch.setattr(intervals, "MAX_BATCH_CELLS", 30_000)
     monkeypatch.setattr(score_metrics, "MAX_CELLS_AT_ONCE", 30_000)
     monkeypatch.setattr(intervals, "MAX_BLOCKS", 100)
     results = simulated([(f"c{n}",) for n in range(labels)], {"rule": 0.5}, 3 * labels, seeds=1)
@@ -23,7 +23,7 @@ def test_diagnostics_and_intervals_stay_sparse(simulated, monkeypatch):
     tracemalloc.start()
     build.table(results, "scores")
     diagnostics = diagnostics_of(entry.best_run)
-    assert diagnostics.confusions and diagnostics.errors
+    assert diagnostics.confusions and Analysis(diagnostics).mistakes
     assert entry.estimate("correlation")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()

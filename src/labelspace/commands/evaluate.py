@@ -17,6 +17,7 @@ from labelspace.data.taxonomy import SEPARATOR, Taxonomy
 from labelspace.datasets.schema import Dataset
 from labelspace.errors import InputError, preview
 from labelspace.evaluation.confidence import confidence
+from labelspace.evaluation.intervals import estimate
 from labelspace.evaluation.metrics import all_scores
 from labelspace.evaluation.outcome import Outcome
 from labelspace.files import read_json, write_json, write_text
@@ -56,19 +57,17 @@ def _diagnose(predictor: Predictor, corpus: Corpus) -> tuple[Diagnostics, dict[s
         labels.append(predicted @ to_corpus)
         confidences.append(confidence(probabilities, predicted, own, decision.one_path))
         kept += [probabilities @ to_corpus] if keeps_scores else []
+    counts = np.array(predictor.model.task.counts) @ to_corpus
     diagnostics = Diagnostics(
-        tree,
-        corpus.labels,
-        sparse.vstack(labels, format="csr"),
+        Outcome(tree, corpus.labels, sparse.vstack(labels, format="csr"), counts),
         decision.one_path,
-        np.array(predictor.model.task.counts) @ to_corpus,
         np.concatenate(confidences),
         lambda rows: [(corpus.ids[row], corpus.texts[row]) for row in rows],
     )
     if not keeps_scores:
         return diagnostics, {}
     ranking = all_scores(
-        Outcome(tree, corpus.labels, diagnostics.predicted, None, np.concatenate(kept))
+        Outcome(tree, corpus.labels, diagnostics.outcome.predicted, None, np.concatenate(kept))
     )
     return diagnostics, ranking
 
@@ -142,14 +141,17 @@ def evaluate_model(model: Path, dataset: Dataset, out: Path | None, as_json: boo
     corpus = replace(corpus, ids=[row.id for row in rows])
     diagnostics, ranking = _diagnose(predictor, corpus)
 
-    metrics, test = diagnostics.metrics, _own_test_scores(predictor, folder)
+    outcome = diagnostics.outcome
+    metrics, test = all_scores(outcome), _own_test_scores(predictor, folder)
     present = [each["f1"] for each in metrics["labels"].values() if each["support"]]
     result = {
         "format": 1,
         "rows": len(rows),
         "skipped": sum(map(len, data.skipped.values())),
         "unknown_labels": {name: metrics["labels"][name]["support"] for name in unknown},
-        "intervals": diagnostics.intervals,
+        "intervals": {
+            n: (e.low, e.high) for n in TITLES if n != "accuracy" and (e := estimate(n, outcome))
+        },
         "test": test,
         "change": {name: metrics[name] - test[name] for name in test},
         "macro_f1_of_present_labels": float(np.mean(present)),
@@ -170,10 +172,11 @@ def evaluate_model(model: Path, dataset: Dataset, out: Path | None, as_json: boo
         print(f"{predictor.name} on the {len(rows):,} texts of {file}")
         terminal.show(table)
     if out:
-        from labelspace.report.page import Section, render
+        from labelspace.report.evaluation_page import page
 
         name = file.name.encode(errors="replace").decode()
-        section = Section(name, predictor.name, findings, diagnostics)
+        shown = result | dict.fromkeys(["against", "change", "split", "depth", "seen_rows"])
+        shown |= {"model": {"path": predictor.name}, "file": name, "date": "", "notes": []}
         write_json(out / METRICS, result)
-        write_text(out / REPORT, render(f"Evaluation on {name}", [section], [table]))
+        write_text(out / REPORT, page(shown, diagnostics))
         log.info("Report: %s", out / REPORT)

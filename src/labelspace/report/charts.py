@@ -8,9 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from labelspace.evaluation.confidence import is_right
 from labelspace.report.diagnostics import Diagnostics
 from labelspace.report.results import EntryResults
-from labelspace.report.style import MARKERS, figure
+from labelspace.report.style import MARKERS, figure, svg
 
 
 def _chart(xlabel: str, ylabel: str) -> tuple[Figure, Axes]:
@@ -22,9 +23,9 @@ def _chart(xlabel: str, ylabel: str) -> tuple[Figure, Axes]:
 
 def _f1_against_support(diagnostics: Diagnostics) -> Figure:
     drawn, axes = _chart("training texts of the label", "F1")
-    tested = [node for node in diagnostics.nodes if node["support"]]
-    texts = [max(node["train"], 1) for node in tested]
-    axes.scatter(texts, [node["f1"] for node in tested], s=18, alpha=0.7)
+    tested = (each for each in diagnostics.labels if each.f1 is not None)
+    points = sorted({(max(each.training_texts, 1), round(each.f1 or 0, 2)) for each in tested})
+    axes.scatter(*np.reshape(points or [(1, np.nan)], (-1, 2)).T, s=18, alpha=0.7)
     axes.set_xscale("log")
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.minorticks_off()
@@ -34,7 +35,7 @@ def _f1_against_support(diagnostics: Diagnostics) -> Figure:
 
 
 def _learning_curves(entries: Sequence[EntryResults]) -> Figure | None:
-    drawn, axes = _chart("epoch, or step of the search", "valid macro-F1")
+    drawn, axes = _chart("epoch, or step of the search", "validation macro-F1")
     for entry in entries:
         path = entry.best_run.folder / "history.csv"
         history = pd.read_csv(path) if path.exists() else pd.DataFrame()
@@ -49,7 +50,7 @@ def _learning_curves(entries: Sequence[EntryResults]) -> Figure | None:
 
 
 def _calibration(confidence: np.ndarray, correct: np.ndarray) -> Figure:
-    drawn, axes = _chart("mean confidence of each tenth of the texts", "share correct")
+    drawn, axes = _chart("mean confidence of each tenth of the texts", "share right")
     tenths = np.array_split(confidence.argsort(kind="stable"), min(10, len(confidence)))
     mean_confidence = [confidence[rows].mean() for rows in tenths]
     axes.plot([0, 1], [0, 1], color="0.6", linestyle=":")
@@ -58,7 +59,9 @@ def _calibration(confidence: np.ndarray, correct: np.ndarray) -> Figure:
 
 
 def _coverage(confidence: np.ndarray, correct: np.ndarray) -> Figure:
-    drawn, axes = _chart("coverage: share of texts answered, surest first", "precision")
+    drawn, axes = _chart(
+        "share of texts answered, surest first (coverage)", "share right (precision)"
+    )
     handled = np.unique(np.linspace(1, len(confidence), 200).astype(int))
     correct_so_far = correct[np.argsort(-confidence, kind="stable")].cumsum()
     precision = correct_so_far[handled - 1] / handled
@@ -69,11 +72,25 @@ def _coverage(confidence: np.ndarray, correct: np.ndarray) -> Figure:
 
 def charts(
     diagnostics: Diagnostics, entries: Sequence[EntryResults]
-) -> Iterator[tuple[str, Figure]]:
-    """Each chart that the predictions and the entries' histories allow, with its title."""
-    yield "F1 against support", _f1_against_support(diagnostics)
+) -> Iterator[tuple[str, str, bytes]]:
+    """Each chart that the answers and the entries' histories allow: title, explanation and SVG."""
+    yield (
+        "F1 against training texts",
+        "Each dot is a label. If the dots rise to the right, rare labels need more examples.",
+        svg(_f1_against_support(diagnostics)),
+    )
     if curves := _learning_curves(entries):
-        yield "Learning curves", curves
-    if diagnostics.confidence is not None:
-        yield "Calibration", _calibration(diagnostics.confidence, diagnostics.correct)
-        yield "Precision against coverage", _coverage(diagnostics.confidence, diagnostics.correct)
+        yield "Learning curves", "A line that still rises at its end could gain more.", svg(curves)
+    if (confidence := diagnostics.confidence) is not None:
+        outcome = diagnostics.outcome
+        correct = is_right(outcome.gold, outcome.predicted, diagnostics.one_path)
+        yield (
+            "Calibration",
+            "On the dotted line, answers with a confidence of 0.8 are right 80% of the time.",
+            svg(_calibration(confidence, correct)),
+        )
+        yield (
+            "Precision against coverage",
+            "This uses one cut-off for all labels. Automatic answers use one for each label.",
+            svg(_coverage(confidence, correct)),
+        )

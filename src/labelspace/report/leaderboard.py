@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
+from labelspace.evaluation.metrics import HEADLINE
 from labelspace.report.definitions import Leaderboard
 from labelspace.report.folders import DataFolder
 from labelspace.report.results import EntryResults, Results
@@ -41,13 +42,13 @@ def _summary(data: DataFolder, entry: EntryResults, metric: str) -> dict[str, An
     summary = summary_of(data, entry, metric)
     if entry.runs:
         summary["valid"] = entry.valid_score(metric)
-    if metric in MAIN_METRICS and (estimate := entry.estimate(metric)):
+    if metric in (*MAIN_METRICS, HEADLINE) and (estimate := entry.estimate(metric)):
         ends = {"low": estimate.low, "high": estimate.high}
         summary |= ends | {"majority": data.majority_scores[metric]}
     return summary
 
 
-def _costs(entry: EntryResults) -> dict[str, float]:
+def costs_of(entry: EntryResults) -> dict[str, float]:
     """The means over the seeds that recorded their costs. It is empty if none did."""
     recorded = [run.record["costs"] for run in entry.runs if "costs" in run.record]
     if not recorded:
@@ -58,6 +59,14 @@ def _costs(entry: EntryResults) -> dict[str, float]:
         "model_megabytes": round(fmean(each["model_bytes"] for each in recorded) / 1e6, 1),
         "texts_per_second": round(1 / seconds_per_text, 1),
     }
+
+
+def records_of(
+    data: DataFolder, entry: EntryResults, with_costs: bool, more_metrics: Sequence[str] = ()
+) -> list[dict[str, Any]]:
+    """An entry's rows of the CSV, one per metric."""
+    costs = costs_of(entry) if with_costs else {}
+    return [_summary(data, entry, name) | costs for name in (*CSV_METRICS, *more_metrics)]
 
 
 def leaderboard(results: Results, definition: Leaderboard, datasets: Sequence[str]) -> ResultTable:
@@ -73,9 +82,9 @@ def leaderboard(results: Results, definition: Leaderboard, datasets: Sequence[st
 
     for data in map(results.dataset, datasets):
         for rank, entry in enumerate(results.ranked(data.name)):
-            summaries = {name: _summary(data, entry, name) for name in CSV_METRICS}
-            costs = _costs(entry) if definition.costs else {}
-            table.records += [summary | costs for summary in summaries.values()]
+            summaries = {each["metric"]: each for each in records_of(data, entry, definition.costs)}
+            costs = costs_of(entry) if definition.costs else {}
+            table.records += summaries.values()
             cells = [f"{entry.valid_score():.3f}" if entry.runs else ""]
             for summary in (summaries["macro_f1"], summaries["micro_f1"]):
                 cells.append(cell_text(summary | {"published": None}, results))

@@ -1,30 +1,43 @@
-"""What the report says about the entry that wins on a data set's validation split."""
+"""The entry that wins on a data set's validation texts, and what a page says about it."""
 
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from scipy import sparse
 
 from labelspace.data.corpus import CHUNK, stream
+from labelspace.evaluation import intervals
+from labelspace.evaluation.abstention import HeldOut, routing, stored_held_out
 from labelspace.evaluation.confidence import confidence
-from labelspace.evaluation.intervals import MAX_BATCH_CELLS
+from labelspace.evaluation.majority import majority_warning
+from labelspace.evaluation.outcome import Outcome
+from labelspace.report.analysis import Analysis
+from labelspace.report.brief import Brief, Finding
 from labelspace.report.diagnostics import Diagnostics
 from labelspace.report.folders import DataFolder, RunFolder
+from labelspace.report.mistakes import MAX_MISTAKES
 from labelspace.report.results import EntryResults
+from labelspace.report.wording import counted, macro_f1_sentence, percent
 
-VERDICTS = {
-    "holds": "Its lead is more than noise.",
-    "within noise": "That is within noise.",
-    "reversed": "The runner-up is ahead on test by more than noise.",
+LEADS = {
+    "holds": "is more than chance",
+    "within noise": "may be chance",
+    "reversed": "is more than chance, but the test texts choose nothing",
 }
 
 
-def _test_confidence(run: RunFolder, one_path: bool) -> np.ndarray | None:
-    """The confidence of each test prediction, or None if the run stored no test scores."""
-    row_of, tree = {name: row for row, name in enumerate(run.data.ids())}, run.data.tree
-    values, batch_rows = np.zeros(len(row_of)), min(CHUNK, MAX_BATCH_CELLS // len(tree))
+def _scored_test(run: RunFolder, one_path: bool) -> tuple[np.ndarray, HeldOut] | None:
+    """The confidence of each test answer, and the answers as routing counts them.
+
+    It is None if the run stored no scores for the test texts.
+    """
+    outcome, row_of = run.outcome, {name: row for row, name in enumerate(run.data.ids())}
+    tree, values, parts = outcome.tree, np.zeros(len(row_of)), []
+    batch_rows = min(CHUNK, intervals.MAX_BATCH_CELLS // len(tree))
     with pq.ParquetFile(run.predictions, pre_buffer=False, buffer_size=2**20) as file:
         if "scores" not in file.schema_arrow.names:
             return None
@@ -36,46 +49,115 @@ def _test_confidence(run: RunFolder, one_path: bool) -> np.ndarray | None:
                 return None
             rows = [row_of[str(name)] for name in test["id"].to_pylist()]
             scores = test["scores"].flatten().to_numpy().reshape(len(rows), len(tree))
-            values[rows] = confidence(scores, run.test_labels[rows], tree, one_path)
-    return values
+            values[rows] = confidence(scores, outcome.predicted[rows], tree, one_path)
+            parts.append(HeldOut.of(scores, outcome.predicted[rows], outcome.gold[rows]))
+    return values, HeldOut.join(parts)
 
 
-def _test_texts(data: DataFolder, rows: Sequence[int]) -> list[tuple[str, str]]:
-    wanted = dict.fromkeys((data.ids()[row] for row in rows), "")
-    for ids, texts in stream(data.folder / "test.parquet"):
-        wanted |= {name: text for name, text in zip(ids, texts, strict=True) if name in wanted}
-    return list(wanted.items())
+def _texts(data: DataFolder, splits: Sequence[str], rows: Sequence[int]) -> list[tuple[str, str]]:
+    """The id and the text of some rows, which are numbered through these splits in turn."""
+    files = (data.folder / f"{split}.parquet" for split in splits)
+    pairs = (pair for file in files for chunk in stream(file) for pair in zip(*chunk, strict=True))
+    wanted = set(rows)
+    found = {row: pair for row, pair in enumerate(pairs) if row in wanted}
+    return [found[row] for row in rows]
 
 
-def diagnostics_of(run: RunFolder) -> Diagnostics:
-    """Analyse a run's predictions for the test split."""
-    data, decoding = run.data, run.record.get("settings", {}).get("decoding", "auto")
-    one_path = decoding in ("path", "leaf") or (decoding == "auto" and not data.tree.multi)
+def _with_cross_validation(test: Diagnostics, data: DataFolder, held_out: HeldOut) -> Diagnostics:
+    tree, own = data.tree, test.outcome
+    gold, predicted, confidences = [own.gold], [own.predicted], []
+    for probabilities, answers, true in held_out.chunks(len(tree)):
+        gold.append(sparse.csr_array(true))
+        predicted.append(sparse.csr_array(answers))
+        confidences.append(confidence(probabilities, predicted[-1], tree, test.one_path))
+    stacked = (sparse.vstack(parts, format="csr") for parts in (gold, predicted))
     return Diagnostics(
-        data.tree,
-        data.labels(),
-        run.test_labels,
-        one_path,
-        data.counts("train").tolist(),
-        _test_confidence(run, one_path),
-        partial(_test_texts, data),
+        Outcome(tree, *stacked, train_counts=own.train_counts),
+        test.one_path,
+        None if test.confidence is None else np.concatenate([test.confidence, *confidences]),
+        lambda rows: _texts(data, ["test", "train", "valid"], rows),
     )
 
 
-def findings(data: DataFolder, entries: Sequence[EntryResults]) -> list[str]:
-    """Sentences on the winner's standing, given the finished entries with the best first."""
-    winner, rivals = entries[0], [entry for entry in entries if not entry.chosen]
-    sentences = []
-    if winner.chosen:
-        sentences.append("The scores are those of final: the winner, trained again with valid.")
-    elif len(winner.runs) > 1:
-        sentences.append("The scores are those of its best seed on valid.")
-    majority = data.majority_scores["macro_f1"]
-    sentences.append(f"Always predicting the majority would give a macro-F1 of {majority:.3f}.")
-    if len(rivals) > 1 and (lead := rivals[0].margin("macro_f1", rivals[1])):
-        sentences.append(
-            f"On test, the macro-F1 of {rivals[0].name} differs from that of the runner-up, "
-            f"{rivals[1].name}, by {lead.value:+.3f} (95% interval {lead.low:+.3f} to "
-            f"{lead.high:+.3f}). {VERDICTS[lead.verdict]}"
+def diagnostics_of(run: RunFolder) -> Diagnostics:
+    """A run's answers for the test texts, and those of its cross-validation if it had one."""
+    data, decoding = run.data, run.record.get("settings", {}).get("decoding", "auto")
+    one_path = decoding in ("path", "leaf") or (decoding == "auto" and not data.tree.multi)
+    confidences, answers = _scored_test(run, one_path) or (None, None)
+    held_out, outcome = stored_held_out(run.folder / "model"), run.outcome
+    if run.record.get("chosen"):
+        outcome = replace(outcome, train_counts=data.counts("train") + data.counts("valid"))
+    found = Diagnostics(outcome, one_path, confidences, lambda rows: _texts(data, ["test"], rows))
+    if held_out:
+        found.routes = routing(data.tree, held_out, answers)
+        if held_out.texts == data.facts["sizes"]["train"] + data.facts["sizes"]["valid"]:
+            found.with_cross_validation = _with_cross_validation(found, data, held_out)
+    return found
+
+
+class Winner:
+    """The best of a data set's entries.
+
+    Args:
+        entries: The entries that have runs, as `Results.ranked` orders them.
+        metric: The macro-F1 that the page's table shows, so that the sentences agree with it.
+        max_mistakes: How many wrong answers the page quotes.
+    """
+
+    def __init__(
+        self, entries: Sequence[EntryResults], metric: str, max_mistakes: int = MAX_MISTAKES
+    ) -> None:
+        self.entry, self.run, self.metric = entries[0], entries[0].best_run, metric
+        self.name, self.data = self.entry.chosen or self.entry.name, self.run.data
+        self.rivals = [entry for entry in entries if not entry.chosen]
+        self.analysis = Analysis(diagnostics_of(self.run), self.rivals, max_mistakes)
+
+    @cached_property
+    def standing(self) -> str:
+        """Why it won, and whether its lead holds on the test texts."""
+        if len(self.rivals) < 2:
+            return ""
+        first, second = self.rivals[:2]
+        reason = "had the best validation score"
+        if first.valid_score() < second.valid_score():
+            reason = "can also give the labels that have no training text"
+        lead = first.margin(self.metric, second)
+        assert lead is not None
+        ours, theirs = (round(each.values(self.metric).mean(), 3) for each in (first, second))
+        return (
+            f"{first.name} was chosen because it {reason}. On the test texts its macro-F1 is "
+            f"{ours:.3f}, and that of the runner-up, {second.name}, is {theirs:.3f}. The "
+            f"difference of {ours - theirs:+.3f} (likely {lead.low:+.3f} to {lead.high:+.3f}) "
+            f"{LEADS[lead.verdict]}."
         )
-    return sentences
+
+    def brief(self) -> Brief:
+        """Its scores beside the majority's, and what they are good for."""
+        brief, outcome, data = self.analysis.brief(), self.run.outcome, self.data
+        sizes = data.facts["sizes"]
+        warning = majority_warning(
+            outcome.gold,
+            outcome.predicted,
+            data.tree,
+            data.counts("train"),
+            sizes["train"],
+            outcome.groups,
+        )
+        if warning:
+            brief.verdicts, brief.findings = [Finding("Not fit for use", warning, "bad")], []
+        brief.context = [
+            *brief.context,
+            "Always giving the most common answer would be right on "
+            f"{percent(data.majority_scores['accuracy'])}.",
+            macro_f1_sentence(intervals.estimate(self.metric, outcome)),
+        ]
+        brief.notes = [
+            f"The scores come from {counted(sizes['test'], 'test text')}, which played no part in "
+            "training or in any choice."
+        ]
+        if len(self.entry.runs) > 1:
+            brief.notes.append(
+                f"The winner was trained {len(self.entry.runs)} times from different random seeds. "
+                "These are the scores of the run with the best validation score."
+            )
+        return brief
