@@ -5,9 +5,11 @@ import re
 import shlex
 import sys
 
+import pandas as pd
 import pytest
 
 import project
+from labelspace import InputError, check
 from project import write_csv
 from upstream import put
 
@@ -166,3 +168,16 @@ def test_the_counts_cover_all_the_files(command, tmp_path):
     assert found["splits"] == {"valid": 1, "test": 1}
     assert found["conflicting_rows"] == [[2, "valid-2"]]
     assert "only in valid or test: 'c'" in err
+
+
+def test_check_gives_what_the_command_prints_and_escapes_labels(command, tmp_path):
+    frame = pd.DataFrame({"text": ["a b c", "RE: a b c", "d"], "label": ["<b>", "<b>", "x"]})
+    frame.to_csv("t.csv", index=False)
+    assert check(frame).to_dict() == json.loads(command("check", "t.csv", "--json")[1])
+    assert f"{check('t.csv')}\n" == command("check", "t.csv")[1]
+    page = check(frame)._repr_html_()
+    assert "&lt;b&gt;" in page and "<b>" not in page and "Near-copies" in page
+    with pytest.raises(InputError, match=r"text=\['body'\]"):
+        check(frame.rename(columns={"text": "body"}))
+    with pytest.raises(InputError, match="no option 'lable'"):
+        check(frame, lable="x")

@@ -35,7 +35,11 @@ PREFIX_WORDS, SIGNATURE_WORDS = 3, 5
 
 _REPLY = re.compile(r"(?:\s*+(?:re|fwd?|aw|wg|sv|tr)\s*+:)++", re.IGNORECASE)
 _GREETING = re.compile(r"\s*+(?:hi|hello|hey|dear|good)\b[^,\n]{0,40},", re.IGNORECASE)
-_PASSAGE_END = re.compile(r"[.!?:;]\s|[\n|\]。\uff01\uff1f\uff1a\u2014]|\s[-\u2013]\s|--")
+_PASSAGE_END = re.compile(
+    r"[.!?:;]\s|[\n|\]。\uff01\uff1f\uff1a\u2014]|\s[-\u2013]\s|--"
+    r"| (?=sent from my|(?:kind|best) regards|thanks|cheers|sincerely)",
+    re.IGNORECASE,
+)
 
 
 def normal_form(text: str) -> str:
@@ -71,9 +75,9 @@ def _cores(passages: Sequence[str]) -> Iterator[str]:
 
 
 def _trimmed(text: str) -> Iterator[str]:
-    """A text without its first or last few words, where two thirds of them are left."""
+    """A text without its first or last few words, where half of them are left."""
     count = text.count(" ") + 1
-    spare = min(count - MIN_WORDS - 1, count // 3)
+    spare = min(count - MIN_WORDS - 1, count // 2)
     start, stop = 0, len(text)
     for _ in range(min(spare, PREFIX_WORDS)):
         start = text.index(" ", start) + 1

@@ -83,9 +83,7 @@ def _assigned(dataset: Dataset, path: Path, known_splits: Path | None) -> Iterat
         return read_rows(path)
     rows = list(read_rows(path))
     known = split_record.read(known_splits) if known_splits else None
-    names = splits.assign(
-        rows, dataset.valid, dataset.test, dataset.seed, known, dataset.joins_near_copies
-    )
+    names = splits.assign(rows, dataset.valid, dataset.test, dataset.seed, known)
     return (row._replace(split=name) for row, name in zip(rows, names, strict=True))
 
 
@@ -123,7 +121,8 @@ def _add_folds(dataset: Dataset, path: Path, folder: Path) -> None:
     tables = [pq.read_table(file) for file in files]
     ids = {each for table in tables for each in table["id"].to_pylist()}
     rows = [row for row in read_rows(path) if row.id in ids]
-    folds = splits.folds(rows, dataset.folds, dataset.seed, dataset.joins_near_copies)
+    # A benchmark's folds are part of its protocol, as its splits are.
+    folds = splits.folds(rows, dataset.folds, dataset.seed, near_copies=not dataset.keep_splits)
     if not folds.any():
         raise InputError(f"{path}: train and valid hold only one distinct text. Drop `folds`.")
     fold_of = {row.id: fold for row, fold in zip(rows, folds.tolist(), strict=True)}
@@ -133,15 +132,12 @@ def _add_folds(dataset: Dataset, path: Path, folder: Path) -> None:
             pq.write_table(table.append_column("fold", pa.array(column)), draft)
 
 
-def _add_test_groups(dataset: Dataset, path: Path, folder: Path) -> None:
+def _add_test_groups(path: Path, folder: Path) -> None:
     """Add the column `group` to the test labels, so that intervals resample whole groups."""
     gold = pq.read_table(folder / "gold.parquet")
     rows = pq.read_table(path, columns=["id", "text", "group"])
-    numbers = group_numbers(
-        (text for chunk in rows["text"].chunks for text in chunk.to_pylist()),
-        rows["group"].to_pylist(),
-        dataset.joins_near_copies,
-    )
+    texts = (text for chunk in rows["text"].chunks for text in chunk.to_pylist())
+    numbers = group_numbers(texts, rows["group"].to_pylist())
     places = pc.index_in(gold["id"], rows["id"].combine_chunks()).to_numpy()
     with atomic(folder / "gold.parquet") as draft:
         pq.write_table(gold.append_column("group", pa.array(numbers[places])), draft)
@@ -166,7 +162,7 @@ def split(
         assigned = sampling.sampled(list(assigned), dataset.sample, dataset.seed)
     statistics = _write_splits(assigned, tree, folder, rows)
     if not dataset.keep_splits:
-        _add_test_groups(dataset, rows, folder)
+        _add_test_groups(rows, folder)
     if dataset.folds:
         _add_folds(dataset, rows, folder)
     tree.save(folder / "taxonomy.json")

@@ -174,11 +174,6 @@ class Dataset(Strict):
         return DataOptions(tuple(files.values()), self.columns, valid, test, hierarchy, label_map)
 
     @property
-    def joins_near_copies(self) -> bool:
-        """Whether near-copies stay in one split. A benchmark's splits are part of its protocol."""
-        return self.parser == "table" and not self.keep_splits
-
-    @property
     def preparation(self) -> dict[str, object]:
         """The settings that shape the prepared files."""
         return self.model_dump(mode="json", exclude={"size", "published_as", "note"})

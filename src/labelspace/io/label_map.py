@@ -92,6 +92,7 @@ class LabelMap:
             given |= dict.fromkeys(found, (new, len(old) > 1))
             unused += [] if found else [SEPARATOR.join(old)]
 
+        renamed = {node for node, (new, _) in given.items() if new not in (node, node[-1:])}
         moves: dict[LabelPath, LabelPath] = {(): ()}
 
         def with_its_parent(node: LabelPath) -> LabelPath:
@@ -108,7 +109,7 @@ class LabelMap:
                 return (SEPARATOR.join(new),)
             if new[1:]:
                 return new
-            namesakes = [each for each in by_name.get(label_key(new), []) if each not in given]
+            namesakes = [each for each in by_name.get(label_key(new), []) if each not in renamed]
             kin = [each for each in namesakes if each[:-1] == node[: len(each) - 1]]
             if kin or (len(namesakes) == 1 and namesakes[0][: len(node)] != node):
                 return with_its_parent(max(kin or namesakes, key=len))
