@@ -19,7 +19,7 @@ from labelspace.evaluation.intervals import estimate, margin
 from labelspace.evaluation.metrics import HEADLINE
 from labelspace.evaluation.outcome import Outcome
 
-SIZES = (20, 30, 50, 100, 300, 1000)
+SIZES = (20, 30, 100, 1000)
 RIVAL_ERRORS = 1.5
 """The second model errs wherever the first does, and this many times as often."""
 
@@ -54,13 +54,13 @@ class Case(NamedTuple):
         return float(hits.sum() if metric == "accuracy" else f1[tested].mean())
 
 
-CASES = [Case(*each) for each in product((2, 6, 30), (0.02, 0.1, 0.3), (1, 4))]
+CASES = [Case(*each) for each in product((2, 6, 100), (0.02, 0.1, 0.3), (1, 4))]
 
 
 def coverage(case: Case, texts: int, trials: int, seed: int = 0) -> dict[str, float]:
     """The share of trials in which each kind of interval holds the true value."""
     rng = np.random.default_rng([seed, texts, case.classes, round(100 * case.error), case.copies])
-    tree = Taxonomy.of((f"{number:02}",) for number in range(case.classes))
+    tree = Taxonomy.of((f"{number:03}",) for number in range(case.classes))
     one_hot = sparse.eye_array(case.classes, dtype=bool, format="csr")
     covered = []
     for _ in range(trials):

@@ -2,8 +2,9 @@
 
 The variance is that of a bootstrap over groups of texts, plus that of the mean over seeds. A
 bootstrap only redraws the errors that it was shown, so it is too sure of itself where there are
-few: 16 right answers of 16 never vary. An interval that rests on fewer than `MANY_ERRORS` is
-therefore widened. `python -m benchmarks.intervals` measures the coverage.
+few: 16 right answers of 16 never vary. An interval is therefore widened if it rests on fewer
+than `MANY_ERRORS`, or is of a mean over labels that have few texts each.
+`python -m benchmarks.intervals` measures the coverage.
 """
 
 import math
@@ -27,6 +28,10 @@ MANY_ERRORS = 30
 """The errors, or for a margin the disagreements, from which the plain bootstrap can be trusted."""
 UNSEEN_DISAGREEMENTS = 3
 """The rule of three: an event that was never seen may still be expected three times."""
+MIN_RARITY = 0.05
+"""Labels with 20 texts or more each need no allowance for being rare."""
+RARE_LABEL_BIAS = 0.35
+"""In simulations, a score F on n texts is off by about this times F (1 - F) / n on average."""
 NORMAL = 1e6
 """The degrees of freedom at which Student's distribution is the normal one."""
 
@@ -72,10 +77,12 @@ class Bootstrap(NamedTuple):
     Attributes:
         values: Seeds x (1 + RESAMPLES) values. The first column is for the texts as they are.
         size: The number of independent texts of equal weight that would tell as much.
+        rarity: For a mean over labels, the mean of 1 / a label's texts, or 0 below `MIN_RARITY`.
     """
 
     values: np.ndarray
     size: float
+    rarity: float
 
 
 def _quantile(freedom: float) -> float:
@@ -116,23 +123,27 @@ def _effective_size(weights: np.ndarray | sparse.sparray) -> np.ndarray:
 
 
 def _bootstrap(statistic: Statistic, groups: np.ndarray | None) -> Bootstrap:
+    """A label with one text never varies in a resample, so rare labels stretch the others."""
     members = _members(groups, statistic.terms.shape[0])
     weights = members.sum(1) if statistic.weights is None else members @ statistic.weights
     values = _resample(members, statistic.terms, statistic.of_sums)
-    return Bootstrap(values[None], float(_effective_size(weights)))
+    size = float(_effective_size(weights))
+    if statistic.labels < 2 or (rarity := min(statistic.labels / size, 1)) < MIN_RARITY:
+        return Bootstrap(values[None], size, 0)
+    return Bootstrap((values + rarity * (values - values[0]))[None], size, rarity)
 
 
 def bootstrap(name: str, seeds: Outcome | Iterable[Outcome]) -> Bootstrap | None:
     """Resample a metric. It is None unless there are seeds, and all of them have the metric."""
-    found = []
+    found: list[Bootstrap] = []
     for outcome in [seeds] if isinstance(seeds, Outcome) else seeds:
         if name not in outcome.resampled:
             statistic = metrics.statistic(name, outcome)
             outcome.resampled[name] = statistic and _bootstrap(statistic, outcome.groups)
+        if not outcome.resampled[name]:
+            return None
         found.append(outcome.resampled[name])
-    if not found or None in found:
-        return None
-    return Bootstrap(np.vstack([each.values for each in found]), found[0].size)
+    return found[0]._replace(values=np.vstack([each.values for each in found])) if found else None
 
 
 def interval(ours: np.ndarray, theirs: np.ndarray | None = None, paired: bool = True) -> Interval:
@@ -174,9 +185,11 @@ def _of_share(found: Bootstrap) -> Interval:
     the number of texts.
     """
     plain = interval(found.values)
+    share, step = min(plain.value, 1.0), 1 / found.size
+    bias = RARE_LABEL_BIAS * found.rarity * share * (1 - share)
+    plain = plain._replace(error=math.hypot(plain.error, bias))
     if _rests_on_many(plain, found.size):
         return plain._replace(ends=(max(plain.low, 0.0), min(plain.high, 1.0)))
-    share, step = min(plain.value, 1.0), 1 / found.size
     texts = (share * (1 - share) + step) / (plain.error**2 + step**2)
     texts *= (_quantile(NORMAL) / _quantile(plain.freedom)) ** 2
     right, wrong = share * texts, (1 - share) * texts

@@ -81,11 +81,13 @@ class Statistic(NamedTuple):
         of_sums: Maps a batch of sums, batch x columns, to one value per row.
         weights: How much each text counts in the value, if not all count alike. They tell how
             many texts the value really rests on, which matters for intervals on small sets.
+        labels: If it is a mean of the labels' own scores, the number of those that have texts.
     """
 
     terms: sparse.sparray
     of_sums: Callable[[np.ndarray], np.ndarray]
     weights: np.ndarray | None = None
+    labels: int = 0
 
     @property
     def value(self) -> float:
@@ -122,5 +124,18 @@ def of_counts(
     if nodes is not None:
         gold, predicted = gold[:, nodes], predicted[:, nodes]
     terms = sparse.hstack([gold.multiply(predicted), predicted, gold], format="csr")
-    weights = gold.sum(1) if pooled else gold @ (1 / gold.sum(0).clip(min=1))
-    return Statistic(terms, lambda sums: function(Counts(*np.split(sums, 3, axis=-1))), weights)
+
+    def of_sums(sums: np.ndarray) -> np.ndarray:
+        return function(Counts(*np.split(sums, 3, axis=-1)))
+
+    if pooled:
+        return Statistic(terms, of_sums, gold.sum(1))
+    return label_mean(terms, of_sums, gold)
+
+
+def label_mean(
+    terms: sparse.sparray, of_sums: Callable[[np.ndarray], np.ndarray], gold: sparse.csr_array
+) -> Statistic:
+    """A statistic in which each column of `gold` counts alike, however few texts it has."""
+    support = gold.sum(0)
+    return Statistic(terms, of_sums, gold @ (1 / support.clip(min=1)), np.count_nonzero(support))

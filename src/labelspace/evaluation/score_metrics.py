@@ -7,7 +7,7 @@ from scipy import sparse
 
 from labelspace.evaluation.confidence import confidence, is_right
 from labelspace.evaluation.counts import ratio
-from labelspace.evaluation.outcome import Outcome, Statistic, mean_of
+from labelspace.evaluation.outcome import Outcome, Statistic, label_mean, mean_of
 
 CALIBRATION_BINS = 15
 MAX_CELLS_AT_ONCE = 2_000_000
@@ -61,8 +61,7 @@ def average_precision(outcome: Outcome) -> Statistic | None:
         texts = np.add.reduceat(true, starts, axis=1)
         return np.asarray(ratio(ratio(precisions, texts).sum(1), (texts > 0).sum(1)))
 
-    weights = outcome.gold @ (1 / support.clip(min=1))
-    return Statistic(sparse.hstack([of_true, of_all], format="csc"), of_sums, weights)
+    return label_mean(sparse.hstack([of_true, of_all], format="csc"), of_sums, outcome.gold)
 
 
 def calibration_error(outcome: Outcome) -> Statistic | None:
