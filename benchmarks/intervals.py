@@ -84,9 +84,7 @@ def coverage(case: Case, texts: int, trials: int, seed: int = 0) -> dict[str, fl
 
 def main(trials: int = 1000) -> None:
     """Print the lowest and the mean coverage over all cases, for each number of distinct texts."""
-    rows = [
-        {"texts": texts, **coverage(case, texts, trials)} for texts in SIZES for case in CASES
-    ]
+    rows = [{"texts": texts, **coverage(case, texts, trials)} for texts in SIZES for case in CASES]
     print(pd.DataFrame(rows).groupby("texts").agg(["min", "mean"]).round(3).to_string())
 
 

@@ -7,6 +7,7 @@ from sklearn.metrics import accuracy_score, f1_score
 
 import toy
 from labelspace import TextClassifier, load
+from labelspace.evaluation.metrics import METRICS
 from labelspace.files import read_json
 from project import write_csv
 
@@ -42,8 +43,10 @@ def test_the_scores_are_scikit_learns_and_an_unknown_label_is_named(command, mod
 
 
 def test_labels_without_texts_are_pointed_out(command, model, tmp_path):
-    _, printed, _ = command("evaluate", model, write_csv(tmp_path / "n.csv", ROWS[:2]))
-    assert "2 of the labels have no text here" in printed and "others it is 1.000" in printed
+    printed = command("evaluate", model, write_csv(tmp_path / "n.csv", ROWS[:2]), "--json")[1]
+    result = json.loads(printed)
+    assert (result["absent_labels"], result["macro_f1"], result["specific_macro_f1"]) == (2, 0.5, 1)
+    assert result.keys() >= METRICS.keys() and result["tail_f1"] == 0
 
 
 @pytest.mark.parametrize("options", [[], ["--path-sep", " > "]])
@@ -68,3 +71,22 @@ def test_the_report_replaces_only_an_earlier_evaluation(command, model, tmp_path
 def test_wholly_other_labels_are_a_mistake_in_the_options(command, model, tmp_path):
     status, _, said = command("evaluate", model, write_csv(tmp_path / "n.csv", [("zest", "a/b")]))
     assert status == 1 and "knows none of the labels" in said and "--path-sep" in said
+
+
+def test_the_exit_status_follows_the_verdict(command, model, tmp_path):
+    texts, labels = toy.corpus()
+    swapped = [{"apple": "saw", "saw": "apple"}.get(each, each) for each in labels]
+    TextClassifier(refit=False).fit(texts, swapped).save(tmp_path / "bad")
+    file = write_csv(tmp_path / "n.csv", zip(*toy.corpus(seed=1), strict=True))
+    for first, second, require, verdict, status in [
+        (model, "bad", "better", "better", 0),
+        (model, model, "not-worse", "level", 0),
+        (model, model, "better", "level", 1),
+        ("bad", model, "not-worse", "worse", 1),
+    ]:
+        ended = command(
+            "evaluate", first, file, "--against", second, "--require", require, "--json"
+        )
+        assert (ended[0], json.loads(ended[1])["against"]["verdict"]) == (status, verdict)
+    assert "Worse than" in command("evaluate", "bad", file, "--against", model)[1]
+    assert "--against" in command("evaluate", model, file, "--require", "better")[2]

@@ -61,20 +61,25 @@ class Seen:
         return cls(_untested(texts))
 
     @classmethod
-    def of_run(cls, run: Path, data: Path) -> Self:
-        """The record of the run in the folder `run`, on the prepared data set in `data`."""
-        tree = Taxonomy.load(data / "taxonomy.json")
-        (ids, gold), groups = read_gold(data, "test", tree), read_groups(data)
-        texts = list(_texts(data, "test"))
+    def of_test(cls, others: Iterable[str], texts: Sequence[str], outcome: Outcome) -> Self:
+        """The record of a model that was made from `others`, and had this outcome on `texts`."""
         columns = [
             list(map(fingerprints, texts)),
             list(map(text_hash, texts)),
-            tree.decode(gold),
-            tree.decode(read_labels(run / "predictions.parquet", "test", ids, tree)),
-            np.arange(len(ids)) if groups is None else groups,
+            outcome.tree.decode(outcome.gold),
+            outcome.tree.decode(outcome.predicted),
+            np.arange(len(texts)) if outcome.groups is None else outcome.groups,
         ]
-        untested = _untested(_texts(data, "train", "valid"))
-        return cls(pa.concat_tables([untested, pa.table(columns, schema=SCHEMA)]))
+        return cls(pa.concat_tables([_untested(others), pa.table(columns, schema=SCHEMA)]))
+
+    @classmethod
+    def of_run(cls, run: Path, data: Path) -> Self:
+        """The record of the run in the folder `run`, on the prepared data set in `data`."""
+        tree = Taxonomy.load(data / "taxonomy.json")
+        ids, gold = read_gold(data, "test", tree)
+        answers = read_labels(run / "predictions.parquet", "test", ids, tree)
+        outcome = Outcome(tree, gold, answers, groups=read_groups(data))
+        return cls.of_test(_texts(data, "train", "valid"), list(_texts(data, "test")), outcome)
 
     @classmethod
     def read(cls, folder: Path) -> Self | None:

@@ -1,10 +1,8 @@
 """Labelled rows, and the rules by which a model's answers for them are judged."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from pathlib import Path
-from typing import Any, NamedTuple, Self
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -12,16 +10,11 @@ from scipy import sparse
 from labelspace.data.copies import group_numbers
 from labelspace.data.corpus import Corpus
 from labelspace.data.rows import Row, has_several
-from labelspace.data.taxonomy import SEPARATOR, LabelPath, Taxonomy
+from labelspace.data.taxonomy import Taxonomy
 from labelspace.evaluation.abstention import HeldOut, Route, routing
-from labelspace.evaluation.confidence import confidence
 from labelspace.evaluation.outcome import Outcome
-from labelspace.io.label_map import LabelMap
-from labelspace.io.reading import Reading
-from labelspace.model.answers import Answerer, Decoded
-from labelspace.model.predictor import Predictor, model_folder
+from labelspace.model.answers import Decoded
 from labelspace.model.runs import MAX_SCORES_KEPT
-from labelspace.model.seen import Seen
 from labelspace.upkeep.scored_model import ScoredModel, places_in
 
 
@@ -96,7 +89,7 @@ class LabelledSet:
             routed: For each row, whether it counts in what each precision gives.
         """
         answerer, tree = model.answerer, self.tree
-        places, one_path = places_in(answerer.taxonomy.paths, tree), answerer.answers.one_path
+        places = places_in(answerer.taxonomy.paths, tree)
         keeps_scores = len(self.texts) * len(tree) <= MAX_SCORES_KEPT
         can_route = answerer.held_out and not self.depth and not self.coarse_rows
         labels, scores, confidences, held_out, start = [], [], [], [], 0

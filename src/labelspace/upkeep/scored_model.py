@@ -1,26 +1,20 @@
 """A model that is to be scored: its answers, and what it knows of its own past."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
-from labelspace.data.copies import group_numbers
-from labelspace.data.corpus import Corpus
-from labelspace.data.rows import Row, has_several
 from labelspace.data.taxonomy import SEPARATOR, LabelPath, Taxonomy
-from labelspace.evaluation.abstention import HeldOut, Route, routing
-from labelspace.evaluation.confidence import confidence
 from labelspace.evaluation.outcome import Outcome
 from labelspace.io.label_map import LabelMap
 from labelspace.io.reading import Reading
 from labelspace.model.answers import Answerer, Decoded
 from labelspace.model.predictor import Predictor, model_folder
-from labelspace.model.runs import MAX_SCORES_KEPT
 from labelspace.model.seen import Seen
 from labelspace.upkeep.verdict import REPORTED, main_scores
 
@@ -120,5 +114,3 @@ def printable(name: str) -> str:
 def places_in(paths: Iterable[LabelPath], tree: Taxonomy) -> sparse.csr_array:
     """A matrix with a row for each path, which has a 1 at that path's node."""
     return tree.encode([SEPARATOR.join(path)] for path in paths)
-
-
