@@ -22,6 +22,7 @@ dependencies:
       - py3langid==0.4.0
       - pyarrow==27.0.0
       - pydantic==2.14.4
+      - python-dateutil==4.0.0
       - pyyaml==6.0.5
       - regex==2026.12.23
       - rich==15.0.0
