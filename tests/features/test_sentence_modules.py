@@ -14,9 +14,12 @@ from labelspace import InputError
 from labelspace.datasets import hub
 from labelspace.datasets.resources import REVISION_FILE, Resources
 from labelspace.datasets.transfer import DownloadError
+from labelspace.features.frozen_bert import FrozenBert
 from labelspace.features.tokens import PiecesSpec, StatesSpec
+from labelspace.features.transformer import load_frozen
 from labelspace.files import write_json
 from labelspace.nn.pooling import pool
+from labelspace.training.devices import best_device
 
 TEXTS = ["apple", "sour lemon zest", "old saw " * 20]
 POOLED = {
@@ -132,3 +135,32 @@ def test_a_download_without_its_modules_is_completed_or_refused(encoder, tmp_pat
     assert fitted(old, tmp_path / "b").metadata.pooling == "cls"
     monkeypatch.setattr(hub, "_needed_files", offline)
     assert fitted(old, tmp_path / "c").metadata.pooling == "cls"
+
+
+@pytest.mark.parametrize("mode", ["mean", "cls"])
+def test_windows_read_a_long_text_as_its_parts(encoder, tmp_path, mode):
+    source = declare(
+        encoder, tmp_path / "e5-small", ("Pooling", {"pooling_mode": mode}), max_seq_length=14
+    )
+    parts = ["apple cider old new good", "sour lemon good zest", "saw blade timber nail"]
+    texts = [" ".join(parts), "apple"]  # The prefix has 6 pieces, so 6 words fit.
+    cut = fitted(source, tmp_path / "cut")
+    whole = fitted(source, tmp_path / "whole", max_tokens=17, windows=True)
+    pooled = fitted(source, tmp_path / "pooled", max_tokens=17, windows=True, pooled=True)
+    assert cut.transform(texts).lengths.tolist() == [14, 9]
+    windows, found = cut.transform(parts), whole.transform(texts)
+    np.testing.assert_allclose(found[0][1:], windows.values[1:], atol=2e-3)
+    np.testing.assert_array_equal(found[1], cut.transform(["apple"]).values)
+    summary = windows.values[windows.offsets[:-1]] if mode == "cls" else windows.values
+    expected = F.normalize(torch.tensor(summary).float().mean(0), dim=0)
+    for each in (whole, pooled):
+        vector = each.sentence_vectors(each.transform(texts))[0]
+        np.testing.assert_allclose(vector, expected, atol=2e-3)
+
+
+def test_a_frozen_bert_gives_the_states_of_transformers(encoder, tmp_path):
+    featurizer, ids = fitted(encoder, tmp_path), torch.arange(60).view(3, 20)
+    frozen = load_frozen(featurizer.folder)
+    assert isinstance(frozen, FrozenBert)
+    expected = featurizer.network().eval()(input_ids=ids).last_hidden_state
+    torch.testing.assert_close(frozen(ids.to(best_device())).cpu(), expected)

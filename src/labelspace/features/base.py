@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from labelspace.data.ragged import Ragged
 from labelspace.data.text import WORD_SPLITTING
 from labelspace.datasets.resources import Need, Resources
+from labelspace.exported.windows import Windows
 from labelspace.files import read_json, write_json
 
 
@@ -86,6 +87,7 @@ class Metadata(BaseModel):
     licence: str = Field("", description="The encoder's licence, if its model card names one.")
     pooling: Pooling = Field("mean", description="How the encoder pools a text's token states.")
     layers: list[DenseLayer] = Field([], description="The encoder's layers after that.")
+    windows: Windows | None = Field(None, description="How it reads a text beyond its own limit.")
 
 
 S = TypeVar("S", bound=Spec)

@@ -3,12 +3,13 @@
 import logging
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
-from pydantic import Field
+from pydantic import BaseModel, Field
 from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 from torch import nn
@@ -22,11 +23,11 @@ from labelspace.features import pretrained, transformer
 from labelspace.features.base import Featurizer, Metadata, Spec, unit_length
 from labelspace.features.sentence_modules import Dense, Pool, read_modules
 from labelspace.files import write_json
-from labelspace.training.devices import best_device
 
 LAYERS = "layers.safetensors"
 TEXTS_TOKENISED_AT_ONCE = 256
 """The tokenizer also keeps the tokens that it cuts off, so this bounds its memory."""
+LONG_TEXTS_AT_ONCE = 128
 
 
 class PiecesSpec(Spec):
@@ -59,6 +60,12 @@ class StatesSpec(PiecesSpec):
     runs_encoder: ClassVar[bool] = True
     effort: ClassVar[float] = 200
     pooled: bool = Field(False, description="Whether to keep only one pooled state per text.")
+    windows: bool = Field(False, description="Whether a long text is read in several windows.")
+
+    @classmethod
+    def of(cls, settings: BaseModel) -> Self:
+        """The specification that a method's settings of the same names give."""
+        return cls(**settings.model_dump(include=set(cls.model_fields)))
 
     def cache_bytes(self, texts: int, tokens: float) -> float:
         return 2 * 768 * (texts if self.pooled else tokens)
@@ -81,7 +88,9 @@ class Pieces(Featurizer[PiecesSpec]):
         modules = read_modules(source, prefix)
         if not self.spec.runs_encoder:  # An encoder that is trained further can learn any length.
             modules = modules._replace(declared=False)
-        sizes = transformer.store(source, self.folder, self.spec.max_tokens, prefix, modules)
+        sizes, windows = transformer.store(
+            source, self.folder, self.spec.max_tokens, prefix, modules, self.in_windows
+        )
         widths = [sizes["width"], *(layer.outputs for layer in modules.layers)]
         if [layer.inputs for layer in modules.layers] != widths[:-1]:
             raise InputError(
@@ -97,6 +106,7 @@ class Pieces(Featurizer[PiecesSpec]):
             licence=pretrained.licence(source),
             pooling=modules.pooling,
             layers=list(modules.layers),
+            windows=windows,
         )
         self.save_metadata(metadata)
         write_json(self.folder / "sizes.json", sizes)
@@ -104,6 +114,11 @@ class Pieces(Featurizer[PiecesSpec]):
     @property
     def pooled(self) -> bool:
         """Whether its output is one vector per text."""
+        return False
+
+    @property
+    def in_windows(self) -> bool:
+        """Whether it is to read on beyond the encoder's limit."""
         return False
 
     @cached_property
@@ -148,7 +163,7 @@ class Pieces(Featurizer[PiecesSpec]):
 
     @cached_property
     def _frozen(self) -> Any:
-        return self.network().eval().to(best_device())
+        return transformer.load_frozen(self.folder)
 
     def states(self, texts: Sequence[str], pooled: bool) -> Ragged:
         """Run the frozen encoder on texts or label phrases, after the prefix if it has one.
@@ -163,7 +178,20 @@ class Pieces(Featurizer[PiecesSpec]):
         pieces = Pieces.transform(self, texts)
         rows = [pieces[row] for row in range(len(pieces))]
         pool = self.pool_module() if pooled else None
-        return Ragged.of(transformer.token_states(self._frozen, rows, pool))
+        windows = self.metadata.windows
+        if not windows:
+            return Ragged.of(transformer.token_states(self._frozen, rows, pool))
+        short = [row for row, ids in enumerate(rows) if len(ids) <= windows.size]
+        of_short = transformer.token_states(self._frozen, [rows[row] for row in short], pool)
+        states = dict(zip(short, of_short, strict=True))
+        long = [row for row in range(len(rows)) if row not in states]
+        for chunk in chunks(long, LONG_TEXTS_AT_ONCE):
+            parts = [windows.split(rows[row]) for row in chunk]
+            encoded = iter(transformer.token_states(self._frozen, list(chain(*parts)), None))
+            for row, own in zip(chunk, parts, strict=True):
+                joined = torch.from_numpy(windows.join([next(encoded) for _ in own]))
+                states[row] = (pool(joined.float()[None])[0].half() if pool else joined).numpy()
+        return Ragged.of([states[row] for row in range(len(rows))])
 
 
 class States(Pieces):
@@ -174,6 +202,10 @@ class States(Pieces):
     @property
     def pooled(self) -> bool:
         return self.spec.pooled
+
+    @property
+    def in_windows(self) -> bool:
+        return self.spec.windows
 
     def sentence_vectors(self, features: Ragged) -> np.ndarray:
         texts = (features[row] for row in range(len(features)))

@@ -6,16 +6,18 @@ read, remote code is off, and the attention code is named explicitly, since a na
 """
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from safetensors.torch import load_model, save_model
+from safetensors.torch import load_file, load_model, save_model
 from tokenizers import Tokenizer, normalizers
-from torch import nn
+from torch import Tensor, nn
 
+from labelspace.exported.windows import Windows
+from labelspace.features.frozen_bert import FrozenBert, is_plain_bert
 from labelspace.features.pretrained import (
     LOCAL_ONLY,
     import_transformers,
@@ -23,7 +25,9 @@ from labelspace.features.pretrained import (
     open_pretrained,
 )
 from labelspace.features.sentence_modules import SentenceModules
+from labelspace.files import read_json
 from labelspace.nn.onednn import MIN_ROWS, onednn_linear
+from labelspace.training.devices import best_device
 
 TOKENS_PER_BATCH = 2048
 RESERVED_POSITIONS = 2
@@ -31,8 +35,13 @@ RESERVED_POSITIONS = 2
 
 
 def store(
-    source: Path, folder: Path, max_tokens: int, prefix: str, modules: SentenceModules
-) -> dict[str, int]:
+    source: Path,
+    folder: Path,
+    max_tokens: int,
+    prefix: str,
+    modules: SentenceModules,
+    in_windows: bool,
+) -> tuple[dict[str, int], Windows | None]:
     """Copy a pretrained encoder into a featurizer's folder.
 
     Args:
@@ -41,9 +50,11 @@ def store(
         max_tokens: Where the stored tokenizer cuts a text, unless the encoder's limit is lower.
         prefix: What will be put before each text. It does not count towards `max_tokens`.
         modules: Their length and lower-casing, if they declare any, go into the tokenizer.
+        in_windows: Whether texts are cut at `max_tokens` even beyond the encoder's limit.
 
     Returns:
         The `width` of a token state, and the `vocabulary` and `table` width of the input table.
+        Then the windows, if a text can be longer than the encoder's limit.
     """
     model, tokenizer = open_pretrained(source)
     folder.mkdir(parents=True, exist_ok=True)
@@ -51,7 +62,8 @@ def store(
     save_model(model, str(folder / "model.safetensors"))
     shutil.copymode(folder / "config.json", folder / "model.safetensors")  # It was written as 0600.
 
-    limit = max_tokens + len(tokenizer.tokenize(prefix.strip()))
+    prefix_tokens = len(tokenizer.tokenize(prefix.strip()))
+    limit = wanted = max_tokens + prefix_tokens
     positions = getattr(model.config, "max_position_embeddings", -1)
     if modules.declared:
         limit = min(limit, modules.length or tokenizer.model_max_length)
@@ -63,10 +75,15 @@ def store(
         steps = [normalizers.Lowercase(), backend.normalizer]
         backend.normalizer = normalizers.Sequence([step for step in steps if step is not None])
     backend.no_padding()
-    backend.enable_truncation(limit)
+    backend.enable_truncation(wanted if in_windows else limit)
     backend.save(str(folder / "tokenizer.json"))
     vocabulary, table_width = model.get_input_embeddings().weight.shape
-    return {"width": model.config.hidden_size, "vocabulary": vocabulary, "table": table_width}
+    sizes = {"width": model.config.hidden_size, "vocabulary": vocabulary, "table": table_width}
+    if not in_windows or limit == wanted:
+        return sizes, None
+    is_special = backend.encode("a").special_tokens_mask
+    head, tail = is_special.index(0) + prefix_tokens, is_special[::-1].index(0)
+    return sizes, Windows(limit, head, tail, {"cls": 0, "lasttoken": -1}.get(modules.pooling))
 
 
 def _skips_positions(model: nn.Module, positions: int) -> bool:
@@ -93,6 +110,18 @@ def load_network(folder: Path) -> Any:
     return network
 
 
+def load_frozen(folder: Path) -> Callable[[Tensor], Tensor]:
+    """That network on the best device, from B x T unpadded ids to B x T x width states."""
+    config, device = read_json(folder / "config.json"), best_device()
+    if is_plain_bert(config):
+        stored = load_file(folder / "model.safetensors")
+        return FrozenBert(
+            config, {name: each.to(device, copy=True) for name, each in stored.items()}
+        )
+    network = load_network(folder).eval().to(device)
+    return lambda ids: network(input_ids=ids).last_hidden_state
+
+
 def mean_piece_vectors(table: np.ndarray, tokenizer: Tokenizer, texts: Sequence[str]) -> np.ndarray:
     """Average the input vectors of each text's word pieces.
 
@@ -110,19 +139,19 @@ def mean_piece_vectors(table: np.ndarray, tokenizer: Tokenizer, texts: Sequence[
 
 @torch.inference_mode()
 def token_states(
-    network: Any, pieces: Sequence[np.ndarray], pool: nn.Module | None
+    network: Callable[[Tensor], Tensor], pieces: Sequence[np.ndarray], pool: nn.Module | None
 ) -> list[np.ndarray]:
     """Run the network, on texts of equal length together so that no time goes on padding.
 
     Args:
-        network: The encoder, in evaluation mode.
+        network: The result of `load_frozen`.
         pieces: The word-piece ids of each text.
         pool: Turns B x T x width states into B x 1 x width, or None to keep every token's.
 
     Returns:
         Each text's last-layer states in float16: tokens x width, or 1 x width if pooled.
     """
-    lengths = np.array([len(ids) for ids in pieces])
+    lengths, device = np.array([len(ids) for ids in pieces]), best_device()
     states: dict[int, np.ndarray] = {}
     for length in np.unique(lengths):
         rows = np.flatnonzero(lengths == length)
@@ -130,8 +159,8 @@ def token_states(
         for batch in np.array_split(rows, batch_count):
             ids = torch.from_numpy(np.stack([pieces[row] for row in batch])).long()
             fast_layers = onednn_linear(ids.numel() >= MIN_ROWS)
-            with fast_layers, torch.autocast(network.device.type, enabled=False):
-                hidden = network(input_ids=ids.to(network.device)).last_hidden_state
+            with fast_layers, torch.autocast(device.type, enabled=False):
+                hidden = network(ids.to(device))
             hidden = pool(hidden) if pool else hidden
             states.update(zip(batch, hidden.half().cpu().numpy(), strict=True))
     return [states[row] for row in range(len(pieces))]

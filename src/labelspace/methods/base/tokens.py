@@ -34,10 +34,15 @@ class FrozenSettings(TrainingSettings):
         description="Whether to cache only one pooled state per text, which saves disk space. "
         "It applies to a frozen transformer.",
     )
+    windows: bool = Field(
+        False,
+        description="Whether a frozen transformer reads all `max_tokens` tokens of a text, in as "
+        "many windows as it needs. Otherwise it stops at its own limit.",
+    )
 
     def states(self) -> StatesSpec:
         """The specification of the featurizer that computes the token states."""
-        return StatesSpec(encoder=self.encoder, max_tokens=self.max_tokens, pooled=self.pooled)
+        return StatesSpec.of(self)
 
 
 class BackboneSettings(FrozenSettings):

@@ -36,6 +36,11 @@ class EmbeddingLinearSettings(ZeroShotSettings):
         description="Whether to cache only one pooled state per text. `false` shares "
         "the cache of a method that reads every token, so that the texts are encoded once.",
     )
+    windows: bool = Field(
+        False,
+        description="Whether a frozen transformer reads all `max_tokens` tokens of a text, in as "
+        "many windows as it needs. Otherwise it stops at its own limit.",
+    )
     balanced: tuple[bool, ...] = Field(
         (False, True),
         min_length=1,
@@ -103,7 +108,7 @@ class EmbeddingLinear(Method[EmbeddingLinearSettings]):
 
     @classmethod
     def featurizers(cls, settings: EmbeddingLinearSettings) -> list[Spec]:
-        return [StatesSpec(**settings.model_dump(include={"encoder", "max_tokens", "pooled"}))]
+        return [StatesSpec.of(settings)]
 
     @classmethod
     def traits(cls, settings: EmbeddingLinearSettings) -> Traits:
