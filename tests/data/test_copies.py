@@ -103,12 +103,13 @@ def test_the_oldest_rows_train_and_the_newest_test():
     assert splits.has_own_valid(rows) and not splits.has_own_valid(dated([None]))
 
 
-def test_a_new_row_of_an_old_text_or_group_does_not_test():
+def test_a_new_row_of_an_old_text_or_group_does_not_test(caplog):
     rows = dated(range(20))
     rows[19] = rows[19]._replace(text="RE: text 0")
     rows[1], rows[18] = rows[1]._replace(group="g"), rows[18]._replace(group="g")
     found = splits.assign(rows, 0.1, 0.1, 0)
     assert found == ["train"] * 14 + ["valid"] * 2 + ["test"] * 2 + ["train"] * 2
+    assert "2 rows are new enough to test" in caplog.text
 
 
 def test_rows_of_one_time_share_a_split():

@@ -34,6 +34,11 @@ def test_each_kind_of_change(entries, expected):
     assert [new.paths[node] for node in nodes] == list(map(bound.apply, old.paths))
 
 
+def test_a_models_answers_follow_the_label_that_only_the_new_data_has():
+    bound = LabelMap.read({"refund": "returns"}).among([*PATHS, ("Goods", "returns")])
+    assert bound.among(PATHS).apply(PATHS[0]) == ("Goods", "returns")
+
+
 def test_numbers_match_however_they_are_written():
     assert LabelMap.read({1.0: 2}).among([("1",), ("2",)]).apply(("1",)) == ("2",)
 
@@ -44,7 +49,7 @@ def test_old_data_is_read_in_the_new_hierarchy(tmp_path, caplog):
     tree = pd.DataFrame({"parent": ["Money", "Goods"], "child": ["repay", "late"]})
     found = check(frame, hierarchy=tree, label_map=tmp_path / "map.csv")
     assert found.labels == {"Goods": 1, "Money": 2, "Goods > late": 1, "Money > repay": 2}
-    assert "maps 'nothing', which no row has" in caplog.text
+    assert "maps 'nothing', and there is no such label" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -218,11 +218,15 @@ def _warn_of_moves(
     earlier: Sequence[str | None],
     shares: Mapping[str, float],
 ) -> None:
-    """Name the rows that did not get the split that they name, or that they had before."""
+    """Name the rows that missed the split that they name, had before, or have by time."""
     moved = defaultdict(list)
+    times = (row.time for row, split in zip(rows, splits, strict=True) if split == "test")
+    test_start = min((time for time in times if time is not None), default=np.inf)
     for row, split, before in zip(rows, splits, earlier, strict=True):
         if row.split not in ("", "train", split):
             reason = "have a copy, near-copy or group in an earlier split, and are moved there"
+        elif row.time is not None and not row.split and split != "test" and row.time > test_start:
+            reason = "are new enough to test, but stay with an older copy, near-copy or group"
         elif before in (None, split) or row.time is not None:
             continue
         elif before in shares and split in shares:

@@ -1,5 +1,6 @@
 """Renaming, merging and moving labels, in data and in a model's answers."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -8,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from labelspace.data.taxonomy import SEPARATOR, LabelPath, Taxonomy
-from labelspace.errors import InputError
+from labelspace.errors import InputError, preview
 from labelspace.io.label_cells import label_key, label_name
 from labelspace.io.options import as_option_source
 from labelspace.io.readers.base import MissingColumns, is_blank
@@ -34,7 +35,7 @@ class LabelMap:
         name: What to call the map in messages.
         entries: The new label of each old one, as written.
         moves: The new path of each old path, which `among` works out.
-        unused: The old labels that `among` did not find.
+        nodes: The labels that it has done so for.
 
     >>> paths = [("Money", "refund"), ("Money", "card"), ("Login",)]
     >>> bound = LabelMap.read({"Money": "Finance", "refund": "Login"}).among(paths)
@@ -45,7 +46,7 @@ class LabelMap:
     name: str
     entries: Mapping[LabelPath, LabelPath]
     moves: Mapping[LabelPath, LabelPath] = field(default_factory=dict)
-    unused: tuple[str, ...] = ()
+    nodes: frozenset[LabelPath] = frozenset()
 
     @classmethod
     def read(cls, given: Any, path_sep: str | None = None) -> Self:
@@ -79,8 +80,11 @@ class LabelMap:
         return cls(str(source), entries)
 
     def among(self, paths: Iterable[LabelPath]) -> Self:
-        """Work out what the map means for these labels and their ancestors."""
-        nodes = {path[:end] for path in paths for end in range(1, len(path) + 1)}
+        """Work out what the map means for these labels, their ancestors, and any earlier ones.
+
+        The first call warns of old labels that are not among them.
+        """
+        nodes = self.nodes | {path[:end] for path in paths for end in range(1, len(path) + 1)}
         by_path, by_name = defaultdict(list), defaultdict(list)
         for node in sorted(nodes):
             by_path[label_key(node)].append(node)
@@ -91,6 +95,9 @@ class LabelMap:
             found = (by_path if old[1:] else by_name).get(label_key(old), [])
             given |= dict.fromkeys(found, (new, len(old) > 1))
             unused += [] if found else [SEPARATOR.join(old)]
+        if unused and not self.nodes:
+            message = "%s maps %s, and there is no such label. Check the spelling."
+            logging.getLogger("labelspace").warning(message, self.name, preview(unused))
 
         renamed = {node for node, (new, _) in given.items() if new not in (node, node[-1:])}
         moves: dict[LabelPath, LabelPath] = {(): ()}
@@ -116,7 +123,7 @@ class LabelMap:
             return new if old_is_path else (*moved(node[:-1]), *new)
 
         changed = {n: moved(n) for n in sorted(nodes) if moved(n) != n or n in given}
-        return replace(self, moves=changed, unused=tuple(unused))
+        return replace(self, moves=changed, nodes=nodes)
 
     def apply(self, path: LabelPath) -> LabelPath:
         """The new path of a label, after `among`."""

@@ -156,11 +156,7 @@ class LabelledData:
         if options.label_map:
             known = [*final.values(), *self.nodes, *(reading.labels if reading else ())]
             mapping = LabelMap.read(options.label_map, options.columns.path_sep).among(known)
-            if mapping.unused and not reading:
-                self._warn(f"{mapping.name} maps {preview(mapping.unused)}, which no row has.")
-            final = {(*old,): new for old, new in mapping.moves.items()} | {
-                path: mapping.apply(placed) for path, placed in final.items()
-            }
+            final = {**mapping.moves, **{old: mapping.apply(new) for old, new in final.items()}}
             self.nodes = list(dict.fromkeys(map(mapping.apply, self.nodes)))
             self.label_map, self.descriptions = mapping, mapping.renamed(self.descriptions)
         nodes = {path[:end] for path in self.nodes for end in range(1, len(path) + 1)}

@@ -112,7 +112,10 @@ def _label_options(sample: Sample) -> dict[str, tuple[str, ...]]:
 
 def _with_guessed_columns(columns: Columns, sample: Sample) -> Columns:
     """Keep the columns that the file has, and guess the others."""
-    usable = {name: cells for name, cells in sample.items() if name.isprintable()}
+    taken = set(map(name_key, (columns.split, columns.group, columns.time)))
+    usable = {
+        n: cells for n, cells in sample.items() if n.isprintable() and name_key(n) not in taken
+    }
     present = set(map(name_key, sample))
     changes: dict[str, tuple[str, ...]] = {"text": columns.text}
     if usable and not set(map(name_key, columns.text)) <= present:
