@@ -31,6 +31,8 @@ app.command()(compare.compare)
 app.command()(answers.predict)
 app.command()(evaluate.evaluate)
 app.command()(upkeep.review)
+app.command()(upkeep.drift)
+app.command()(upkeep.select)
 app.command()(answers.export)
 
 
