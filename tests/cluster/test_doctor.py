@@ -1,14 +1,18 @@
 """The doctor's report. The Slurm tests run its test jobs for real."""
 
+import re
 import shutil
 from types import SimpleNamespace
 
 import pytest
 
+import project
 import upstream
 from labelspace.commands import doctor, doctor_jobs, self_test
-from labelspace.commands.doctor_jobs import JobOutcome
+from labelspace.commands.doctor_jobs import JobOutcome, TrialOutcome
 from labelspace.settings import PIPELINE, read_yaml
+from labelspace.study.configuration import load_config
+from labelspace.study.layout import Layout
 from project import write_yaml
 
 STUDY = {
@@ -18,11 +22,15 @@ STUDY = {
 }
 
 
+def timed(**outcome):
+    return JobOutcome(device="the CPU", trials=[TrialOutcome(name="cnn", step="cnn", **outcome)])
+
+
 @pytest.fixture
 def host(tmp_path, monkeypatch):
     """A working folder whose study downloads from a loopback server. Yields the server's folder."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(doctor, "run_test_jobs", lambda *_: [JobOutcome("finetune", "the CPU")])
+    monkeypatch.setattr(doctor, "run_test_jobs", lambda *_: ([timed(speed=1)], []))
     upstream.emotion(tmp_path / "host")
     write_yaml(tmp_path / "config/studies/mine.yaml", STUDY)
     with upstream.serving(tmp_path / "host") as address:
@@ -39,7 +47,7 @@ def checks_with(status, output):
 def test_a_study_that_can_run_is_ready(host, capsys):
     assert doctor.run_doctor(None, None) == 0
     output = capsys.readouterr().out
-    assert checks_with("ok", output) == ["device", "downloads", "disk", "training"]
+    assert checks_with("ok", output) == ["device", "downloads", "disk", *["training"] * 2, "cost"]
     assert "`mine` is ready" in output
 
 
@@ -49,7 +57,7 @@ def test_each_failure_names_its_cure_and_hides_no_other(host, fake_slurm, monkey
     assert doctor.run_doctor("slurm", "mine") == 1
     output = capsys.readouterr().out
     assert checks_with("FAILED", output) == ["partitions", "downloads", "disk", "training"]
-    assert checks_with("ok", output) == ["device", "tracking"]
+    assert checks_with("ok", output) == ["device", "tracking", "cost"]
     for cure in ("Set `cluster.partition`", "in place yourself", "Free some space"):
         assert cure in output
 
@@ -61,22 +69,40 @@ def test_an_unusable_gpu_fails_the_device_check(host, monkeypatch, capsys):
     assert "FAILED  device: The driver is too old." in capsys.readouterr().out
 
 
-@pytest.mark.parametrize(
-    ("job_log", "workflow_log", "message"),
-    [
-        ("epoch 1\nError: No GPU is visible.", "Error in rule", "No GPU is visible."),
-        ("Traceback\nImportError: torch", "", "ImportError: torch"),
-        ("", "The error was 'sbatch: error: Invalid qos'.\nExiting", "Correct the `cluster`"),
-    ],
-)
-def test_a_failed_job_is_explained_from_the_logs(tmp_path, job_log, workflow_log, message):
-    (tmp_path / "self-test").mkdir()
-    (tmp_path / "self-test/finetune.log").write_text(job_log)
-    (tmp_path / "log").write_text(workflow_log)
-    assert message in doctor_jobs._outcome("finetune", tmp_path).error
+def test_the_measured_speed_sets_the_cost(host, monkeypatch, capsys):
+    def hours(speed):
+        monkeypatch.setattr(doctor, "run_test_jobs", lambda *_: ([timed(speed=speed)], []))
+        doctor.run_doctor(None, None)
+        return float(re.search(r"([\d.]+) CPU-hours.* timed", capsys.readouterr().out)[1])
+
+    assert hours(0.01) == pytest.approx(2 * hours(0.02), rel=0.1)
 
 
-@pytest.mark.parametrize("method", self_test.SETTINGS)
-def test_the_test_jobs_need_no_download(tmp_path, method):
-    self_test.train_save_and_load(method, tmp_path)
-    assert (tmp_path / "model/model.json").exists()
+def test_a_method_or_a_job_that_fails_is_named_with_its_cause(host, monkeypatch, capsys):
+    outcome = [timed(error="RuntimeError: Failed to find C compiler")], ["sbatch: Invalid qos"]
+    monkeypatch.setattr(doctor, "run_test_jobs", lambda *_: outcome)
+    assert doctor.run_doctor(None, None) == 1
+    output = capsys.readouterr().out
+    assert "cnn does not run on the CPU: RuntimeError: Failed to find C compiler" in output
+    assert "Invalid qos\n    Correct the `cluster`" in output
+
+
+def test_every_method_of_the_paper_gets_a_step_at_its_largest_size(tmp_path):
+    layout = Layout("paper", load_config({}, folder=tmp_path))
+    steps = {step.name: (job, step.labels) for job, step in doctor_jobs.plan_steps(layout)}
+    assert steps.keys() == {name for _, name in layout.plan.runs}
+    assert steps["sgm"] == ("networks", 103) and steps["tfidf-linear"][0] == "others"
+
+
+def test_a_test_job_needs_no_download_and_outlives_a_failing_method(tmp_path, encoder):
+    entries = {"broken": {"method": "cnn", "settings": {"lr": 1e30}}}
+    entries["absent"] = {"method": "finetune", "settings": {"encoder": "not/downloaded"}}
+    methods, size = ["broken", "absent", "finetune", "cnn"], {"size": {"words": 8, "labels": 6}}
+    project.tiny_study(tmp_path, encoder, methods, entries=entries, datasets={"toy": size})
+    steps = [
+        step for _, step in doctor_jobs.plan_steps(Layout("tiny", load_config({}, folder=tmp_path)))
+    ]
+    trials = list(self_test.try_methods(steps, tmp_path / "job", save_and_load=True))
+    assert [each.name for each in trials if each.error] == ["broken"]
+    assert {each.name for each in trials if each.speed} == {"finetune", "cnn"}
+    assert (tmp_path / "job/hcl-mtc/model.json").exists()

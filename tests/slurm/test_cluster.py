@@ -199,21 +199,27 @@ def test_a_job_that_cannot_use_its_gpu_stops(tmp_path):
         cluster={"gpu_model": "pretend-80gb", "constraint": "fast"},
         extra_rules=["workflow/rules/doctor.smk"],
     )
-    call(folder, "snakemake", "self-test/finetune.json", *COMMAND[1:], "--retries", "0", ok=False)
-    log = (folder / "self-test/finetune.log").read_text()
+    write_yaml(folder / "self-test/networks.steps", [])
+    call(folder, "snakemake", "self-test/networks.json", *COMMAND[1:], "--retries", "0", ok=False)
+    log = (folder / "self-test/networks.log").read_text()
     assert log.splitlines()[-1].startswith("Error: This job was given a GPU and cannot use it.")
     (job,) = submitted(folder)
     assert (job["state"], job["constraints"], "gpu" in job["reqtres"]) == ("FAILED", "fast", True)
 
 
-def test_doctor_passes_on_a_working_cluster_and_leaves_nothing_behind(tmp_path, encoder):
+def test_doctor_passes_on_a_working_cluster_and_leaves_only_its_timings(tmp_path, encoder):
     cluster = {"gres": "gpu:pretend:1"}
     folder = checkout_that_polls_quickly(tmp_path / "work", study="tiny", cluster=cluster)
-    project.tiny_study(folder, encoder, ["ce"])
+    project.tiny_study(
+        folder, encoder, ["ce", "tfidf-linear"], datasets={"toy": {"size": {"labels": 4}}}
+    )
     before = set(folder.iterdir())
     output = call(folder, "labelspace", "doctor", "--profile", "slurm", LABELSPACE_DEVICE="cpu")
     assert output.count("was trained, saved and loaded") == 2
     assert "notice finished and cancelled jobs" in output
     jobs = [(job["state"], "gpu" in job["reqtres"]) for job in submitted(folder)]
-    assert jobs == [("COMPLETED", True)] * 2
-    assert set(folder.iterdir()) == before
+    assert sorted(jobs) == [("COMPLETED", False), ("COMPLETED", True)]
+    assert set(folder.iterdir()) == before | {folder / "results"}
+    assert [path.name for path in (folder / "results").iterdir()] == ["timings.json"]
+    dry_run = call(folder, *COMMAND, "-n", LABELSPACE_DEVICE="cpu")
+    assert "from the steps that `labelspace doctor` timed" in dry_run

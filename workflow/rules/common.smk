@@ -222,7 +222,7 @@ def warn_of_unknown_methods(study):
     for name in names - set(re.findall(NAME, CONFIG.rule_text())):
         logger.warning(
             f"Warning: {STUDIES[study]} names the method {name!r}, which no module and no rule "
-            f"makes. The methods are {', '.join(sorted(registry.methods()))}."
+            f"makes. The methods are {', '.join(sorted(registry.names()))}."
         )
 
 

@@ -1,22 +1,26 @@
 # The test jobs of `labelspace doctor`, which adds this file through `extra_rules`.
 
-from labelspace.scheduling.sizing import Needs
 
-TINY_JOB = Needs(core_seconds=0, megabytes=4000, uses_gpu=True)
+def test_job_needs(wildcards):
+    return sizing.FixedNeeds(
+        core_seconds=3600, megabytes=8000, uses_gpu=wildcards.job == "networks"
+    )
 
 
 rule self_test:
-    """Trains, saves and loads a tiny model, in a job that asks for what a training job asks for."""
+    """Takes a step with some methods, in a job that asks for what their training jobs ask for."""
+    input:
+        "self-test/{job}.steps",
     output:
-        "self-test/{method}.json",
+        "self-test/{job}.json",
     log:
-        "self-test/{method}.log",
+        "self-test/{job}.log",
     conda:
         ENVIRONMENT
-    threads: lambda _: cores_for(TINY_JOB)
+    threads: lambda w: cores_for(test_job_needs(w))
     resources:
-        **sized(lambda _: TINY_JOB),
+        **sized(test_job_needs),
     params:
         script=script("self_test"),
     shell:
-        "{params.script:q} {wildcards.method} {output:q} >{log:q} 2>&1"
+        "{params.script:q} {input:q} {output:q} >{log:q} 2>&1"

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from labelspace.commands.script import run
 from labelspace.datasets.resources import Resources
-from labelspace.features import cache
 from labelspace.features.base import Spec
 from labelspace.methods.plugins import plugins
+from labelspace.study.feature_jobs import build_cache
 from labelspace.training.devices import keep_freed_memory, require_usable_gpu
 
 
@@ -17,7 +17,7 @@ def main(resources: Path, spec_class: str, settings: str, folder: Path) -> None:
     for plugin in plugins():  # One of them may define the featurizer.
         plugin.load()
     spec: Spec = pkgutil.resolve_name(spec_class).model_validate_json(settings)
-    cache.build(spec, folder.parents[1], Resources(resources), folder)
+    build_cache(spec, Resources(resources), folder)
 
 
 if __name__ == "__main__":

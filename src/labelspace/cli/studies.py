@@ -45,7 +45,7 @@ def doctor(
         Option(metavar="NAME", help="The study to check. By default, the one in the config."),
     ] = None,
 ) -> None:
-    """Check in a few minutes whether a long run will work: device, training, downloads and disk."""
+    """Check in a few minutes whether a long run will work, and what it will cost."""
     from labelspace.commands.doctor import run_doctor
 
     raise typer.Exit(run_doctor(profile, study))

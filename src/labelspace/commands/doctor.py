@@ -4,24 +4,30 @@ import os
 import shutil
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 import torch
 
-from labelspace.commands.doctor_jobs import run_test_jobs
+from labelspace.commands.doctor_jobs import JobOutcome, run_test_jobs
 from labelspace.datasets.availability import AddressCheck, SourceCheck, check_source
 from labelspace.datasets.sources import Source
 from labelspace.errors import InputError
-from labelspace.scheduling import slurm
+from labelspace.scheduling import costs, slurm, timings
 from labelspace.scheduling.launch import read_launch
 from labelspace.scheduling.machine import Machine
 from labelspace.scheduling.runner import profile_path
-from labelspace.study.configuration import Config, load_config, study_name
+from labelspace.study.configuration import Config, Request, load_config, name_or_file
 from labelspace.study.layout import Layout
 from labelspace.training.cuda import computation_problem, driver_problem, gpu_is_present
+
+SETTINGS_CURE = "Correct the `cluster` settings in config/config.yaml."
+SETUP_CURE = (
+    "If that names no cure, check that labelspace is installed with its pinned dependencies, and "
+    "that the job can reach both the environment and this folder."
+)
 
 
 class Finding(NamedTuple):
@@ -53,8 +59,8 @@ class Doctor:
     profile: str | None
 
     def __post_init__(self) -> None:
-        self.options = ["--profile", profile_path(self.profile)] if self.profile else []
-        self.machine = Machine(self.config.cluster, read_launch(self.options))
+        options = ["--profile", profile_path(self.profile)] if self.profile else []
+        self.machine = Machine(self.config.cluster, read_launch(options))
 
     @cached_property
     def layout(self) -> Layout:
@@ -82,11 +88,9 @@ class Doctor:
         else:
             yield Finding("ok", "There is no GPU, so jobs will use the CPU.")
             if self.layout.plan.study.costly:
-                hours = sum(needs.core_seconds for needs in self.layout.job_needs()) / 3600
                 yield Finding(
                     "warning",
-                    f"`{self.study}` will take roughly {hours:,.0f} hours of "
-                    "one CPU core. Use a machine with a GPU, or `--profile slurm`.",
+                    f"`{self.study}` is meant for GPUs. Use a machine with one, or `--profile slurm`.",
                 )
 
     def partitions(self) -> Iterator[Finding]:
@@ -151,16 +155,41 @@ class Doctor:
     def training(self) -> Iterator[Finding]:
         if self.machine.launch.executor == "slurm":
             try:
-                slurm.check_partitions(self.config.cluster, self.machine.launch, needs_gpu=True)
+                list(self.partitions())
                 slurm.check_job_tracking(self.config.cluster, self.machine.launch)
             except InputError as error:
                 raise InputError(f"No test job was submitted. {error}") from error
-            print("Submitting two test jobs. They may have to wait in the queue.", flush=True)
-        for job in run_test_jobs(self.config.cluster, self.options):
-            if job.error:
-                yield Finding("FAILED", f"{job.method}: {job.error}")
-            else:
-                yield Finding("ok", f"{job.method} was trained, saved and loaded on {job.device}.")
+            print("Submitting the test jobs. They may have to wait in the queue.", flush=True)
+        jobs, failures = run_test_jobs(self.layout, self.profile)
+        for cause in failures:
+            cure = SETTINGS_CURE if "sbatch" in cause or "account" in cause else SETUP_CURE
+            yield Finding("FAILED", f"{cause}\n{cure}".replace("\n", "\n    "))
+        for job in jobs:
+            yield from _job_findings(job)
+        timed = [(each.speed, each.step) for job in jobs for each in job.trials if each.speed]
+        if timed:  # Of several entries with one kind of step, the slowest counts.
+            speeds = {step: speed for speed, step in sorted(timed, reverse=True)}
+            timings.save_speeds(self.machine.nodes, speeds)
+            message = f"{len(speeds)} kinds of step were timed, and kept in {timings.FILE}."
+            yield Finding("ok", f"{message} Later runs size their jobs from that.")
+
+    def cost(self) -> Iterator[Finding]:
+        machine = replace(self.machine)  # It reads the new timings.
+        yield Finding("ok", costs.summary(costs.whole_study(self.layout, machine), machine))
+        for warning in costs.rcv1_warnings(self.layout, self.layout.plan.datasets):
+            yield Finding("warning", warning)
+
+
+def _job_findings(job: JobOutcome) -> Iterator[Finding]:
+    failed = {trial.name: trial.error for trial in job.trials if trial.error}
+    for name, error in failed.items():
+        yield Finding("FAILED", f"{name} does not run on {job.device}: {error}")
+    passed = [trial for trial in job.trials if trial.name not in failed]
+    for trial in passed:
+        if not trial.step:
+            yield Finding("ok", f"{trial.name} was trained, saved and loaded on {job.device}.")
+    if names := dict.fromkeys(trial.name for trial in passed if trial.step):
+        yield Finding("ok", f"A step was taken on {job.device} with {', '.join(names)}.")
 
 
 def _findings(check: Callable[[], Iterator[Finding]]) -> Iterator[Finding]:
@@ -181,16 +210,15 @@ def run_doctor(profile: str | None, study: str | None) -> int:
     Returns:
         The exit status: 1 if a check failed, and otherwise 0.
     """
-    if study and Path(study).suffix.lower() in (".yaml", ".yml"):
-        config, study = load_config({"study_files": [study]}), study_name(Path(study))
-    else:
-        config = load_config({})
-    doctor = Doctor(config, study or config.study, profile)
+    request = Request.of(name_or_file(study)) if study else Request()
+    config = request.applied_to(load_config({}))
+    doctor = Doctor(config, config.study, profile)
     config.load_study(doctor.study)
     on_slurm = doctor.machine.launch.executor == "slurm"
     cluster_checks = [doctor.partitions, doctor.tracking] if on_slurm else []
     failures = 0
-    for check in (doctor.device, *cluster_checks, doctor.downloads, doctor.disk, doctor.training):
+    checks = [doctor.device, *cluster_checks, doctor.downloads, doctor.disk, doctor.training]
+    for check in (*checks, doctor.cost):
         for finding in _findings(check):
             print(f"{finding.status:8}{check.__name__}: {finding.message}", flush=True)
             failures += finding.status == "FAILED"

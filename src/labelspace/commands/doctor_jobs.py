@@ -1,79 +1,117 @@
-"""Running the test jobs of `labelspace doctor` through Snakemake, and reading their outcome."""
+"""Planning the test jobs of `labelspace doctor`, running them, and reading their outcome."""
 
-import re
-import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 import yaml
+from pydantic import BaseModel
 
-from labelspace.commands.self_test import SETTINGS
-from labelspace.files import read_json, write_text
-from labelspace.scheduling.cluster import Cluster
-from labelspace.scheduling.processes import running
-from labelspace.scheduling.runner import snakemake_command
+from labelspace.datasets.resources import Resources
+from labelspace.files import write_json, write_text
+from labelspace.methods import plugins, registry
+from labelspace.methods.base.interface import BaseSettings
+from labelspace.scheduling import sizing
+from labelspace.scheduling.runner import run_workflow
 from labelspace.settings import PIPELINE
+from labelspace.study.configuration import OWN_CONFIG
+from labelspace.study.entries import FINAL
+from labelspace.study.layout import Layout
 
-LOG_LINES_SHOWN = 12
-_REFUSED = re.compile(r"sbatch: error|account .*invalid")
+NETWORKS, OTHERS = "networks", "others"
+"""The two test jobs. Only the first asks for a GPU."""
 
 
-class JobOutcome(NamedTuple):
-    """A test job's method, and either the device that it ran on or why it failed."""
+class TrialStep(BaseModel):
+    """A training step for a test job to take.
 
+    Attributes:
+        name: The entry's name in the study.
+        step: The name under which its speed is kept.
+        tokens: The length of a text.
+        labels: The number of nodes in the taxonomy.
+        encoder: The folder of the encoder that it trains, if that has been downloaded.
+    """
+
+    name: str
+    step: str
     method: str
-    device: str | None = None
+    settings: dict[str, Any]
+    tokens: int
+    labels: int
+    encoder: Path | None
+
+
+class TrialOutcome(BaseModel):
+    """What became of a step, or of a model that was saved and loaded, which has no `step`."""
+
+    name: str
+    step: str = ""
+    speed: float | None = None
     error: str | None = None
 
 
-def _read_lines(log: Path) -> list[str]:
-    return log.read_text(errors="replace").strip().splitlines() if log.exists() else []
+class JobOutcome(BaseModel):
+    """A test job's device, and the outcome of all that it tried."""
+
+    device: str
+    trials: list[TrialOutcome]
 
 
-def _explain_failure(job_log: Path, workflow_log: Path) -> str:
-    """The job's or Slurm's own error message if there is one, and otherwise the end of a log."""
-    lines = _read_lines(job_log) or _read_lines(workflow_log)
-    if lines and lines[-1].startswith("Error: "):
-        return lines[-1].removeprefix("Error: ")
-    if refusals := list(filter(_REFUSED.search, lines)):
-        return f"{refusals[0].strip()} Correct the `cluster` settings in config/config.yaml."
-    ending = "".join(f"\n    {line}" for line in lines[-LOG_LINES_SHOWN:])
-    return (
-        "The job failed. Check that labelspace is installed with its pinned dependencies, and that "
-        f"the job can reach both the environment and this folder. The log ends:{ending}"
-    )
+def _downloaded_encoder(method: str, settings: BaseSettings, resources: Path) -> Path | None:
+    specs = registry.method(method).model.featurizers(settings)
+    needs = (need for spec in specs if spec.stores_encoder for need in spec.needs())
+    folders = (Resources(resources).path(need) for need in needs if need.kind == "encoder")
+    return next((folder.absolute() for folder in folders if folder.is_dir()), None)
 
 
-def _outcome(method: str, folder: Path) -> JobOutcome:
-    record = folder / "self-test" / f"{method}.json"
-    if record.exists():
-        return JobOutcome(method, device=read_json(record)["gpu"] or "the CPU")
-    return JobOutcome(method, error=_explain_failure(record.with_suffix(".log"), folder / "log"))
+def plan_steps(layout: Layout) -> Iterator[tuple[str, TrialStep]]:
+    """The job and the step for each entry: on its slowest data set, at both ends of its grid."""
+    plan = layout.plan
+    trained = [key for key, entry in plan.runs.items() if entry.points and key[1] != FINAL]
+    by_time = sorted(trained, key=lambda key: layout.training_needs(*key).core_seconds)
+    for name, dataset in {name: dataset for dataset, name in by_time}.items():
+        entry, size = plan.runs[dataset, name], plan.study.datasets[dataset].size
+        job = NETWORKS if layout.training_needs(dataset, name).uses_gpu else OTHERS
+        for point in sorted({0, len(entry.points) - 1}):
+            settings = entry.points[point]
+            step = TrialStep(
+                name=name,
+                step=sizing.step_name(entry.method, settings),
+                method=entry.method,
+                settings=entry.settings[point],
+                tokens=max(round(sizing.tokens_of(size, 1)), 1),
+                labels=size.labels,
+                encoder=_downloaded_encoder(entry.method, settings, plan.config.resources),
+            )
+            yield job, step
 
 
-def run_test_jobs(cluster: Cluster, options: Sequence[str]) -> list[JobOutcome]:
-    """Train, save and load each method of `self_test.SETTINGS` in a job of its own.
+def run_test_jobs(layout: Layout, profile: str | None) -> tuple[list[JobOutcome], list[str]]:
+    """Take a step with every method of a study, in jobs that ask for what its own jobs ask for.
 
     The jobs work in a temporary folder within the working folder, which a cluster's nodes share.
 
-    Args:
-        cluster: The cluster's settings.
-        options: Options for Snakemake, such as a profile.
+    Returns:
+        The outcome of each job that finished, and the cause of each other's failure.
     """
+    steps: dict[str, list[dict[str, Any]]] = {}
+    for job, step in plan_steps(layout):
+        steps.setdefault(job, []).append(step.model_dump(mode="json"))
+    config = {
+        "cluster": layout.plan.config.cluster.model_dump(),
+        "plugins": [str(file) for file in plugins.files()],
+        "extra_rules": [str(PIPELINE / "workflow" / "rules" / "doctor.smk")],
+    }
     with tempfile.TemporaryDirectory(
         prefix="labelspace-doctor-", dir=Path.cwd(), ignore_cleanup_errors=True
     ) as name:
-        folder = Path(name)
-        rules = PIPELINE / "workflow" / "rules" / "doctor.smk"
-        config = {"cluster": cluster.model_dump(), "extra_rules": [str(rules)]}
-        write_text(folder / "config" / "config.yaml", yaml.safe_dump(config))
-        targets = [f"self-test/{method}.json" for method in SETTINGS]
-        command = snakemake_command([*targets, *options, "--retries", "0"])
-        with (
-            (folder / "log").open("w") as log,
-            running(command, cwd=folder, stdout=log, stderr=subprocess.STDOUT),
-        ):
-            pass
-        return [_outcome(method, folder) for method in SETTINGS]
+        folder, jobs = Path(name), list(steps) or [OTHERS]
+        write_text(folder / OWN_CONFIG, yaml.safe_dump(config))
+        for job in jobs:
+            write_json(folder / "self-test" / f"{job}.steps", steps.get(job, []))
+        targets = [f"self-test/{job}.json" for job in jobs]
+        run = run_workflow(folder, "doctor", ["--retries", "0", *targets], profile=profile)
+        records = (folder / target for target in targets if (folder / target).exists())
+        return [JobOutcome.model_validate_json(each.read_bytes()) for each in records], run.errors

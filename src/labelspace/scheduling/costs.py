@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from snakemake_interface_logger_plugins.common import LogEvent
 
-from labelspace.scheduling.machine import Machine
+from labelspace.scheduling.machine import Machine, count_cores
 from labelspace.study.layout import Layout
 
 SCRAMBLED_RCV1 = (
@@ -27,6 +27,16 @@ class PlannedJob(NamedTuple):
     has_gpu: bool
     seconds: float
     output_mb: float
+
+
+def whole_study(layout: Layout, machine: Machine) -> list[PlannedJob]:
+    """The jobs that make a study's feature caches, trials and runs, whether or not they exist."""
+    jobs = []
+    for number, needs in enumerate(layout.job_needs()):
+        threads = machine.threads(needs, count_cores())
+        seconds, gpu = needs.seconds(machine.speed(needs, threads)), needs.uses_gpu and machine.gpus
+        jobs.append(PlannedJob(number, "", {}, threads, bool(gpu), seconds, needs.disk_bytes / 1e6))
+    return jobs
 
 
 def _hours(seconds: float) -> str:
@@ -49,14 +59,19 @@ def summary(jobs: Sequence[PlannedJob], machine: Machine) -> str:
     )
 
 
-def warnings(jobs: Sequence[PlannedJob], layout: Layout, machine: Machine) -> Iterator[str]:
-    """What a user should know before these jobs of one study run."""
+def rcv1_warnings(layout: Layout, datasets: Iterable[str]) -> Iterator[str]:
+    """Say so if one of these data sets is RCV1, and will not be the text that the paper used."""
     plan = layout.plan
-    names = {job.wildcards.get("dataset") for job in jobs}
-    if any(plan.study.datasets[name].parser == "rcv1" for name in plan.datasets if name in names):
+    if any(plan.study.datasets[name].parser == "rcv1" for name in {*datasets} & {*plan.datasets}):
         (archive,) = (plan.config.resources / name for name in plan.config.sources["rcv1"].optional)
         if not archive.exists():
             yield SCRAMBLED_RCV1.format(archive=archive)
+
+
+def warnings(jobs: Sequence[PlannedJob], layout: Layout, machine: Machine) -> Iterator[str]:
+    """What a user should know before these jobs of one study run."""
+    plan = layout.plan
+    yield from rcv1_warnings(layout, (job.wildcards.get("dataset", "") for job in jobs))
     hours = sum(job.seconds * job.threads for job in jobs) / 3600
     if plan.study.costly and not machine.gpus and hours >= 1:
         runs = sum(job.rule.endswith("train") for job in jobs)

@@ -15,6 +15,7 @@ from labelspace.study import integrity
 from labelspace.study.configuration import Config
 from labelspace.study.entries import FINAL, PlannedFinal
 from labelspace.study.planning import Plan
+from labelspace.study.schema import Block, Sweep
 from labelspace.study.source_files import source_name
 from labelspace.study.subset import by_dataset
 
@@ -26,12 +27,15 @@ FIGURE_FORMATS = ("png", "pdf")
 
 def library_entries(config: Config) -> list[str]:
     """The entry names, in any study, that the `train` rule makes. Other rules make the rest."""
-    names = set(registry.methods())
+    names = set(registry.names())
     for study_name in config.study_paths():
         with suppress(InputError):  # A faulty study is reported when it is asked for.
             study = config.load_study(study_name)
-            for scope in (study, *study.blocks, *study.sweeps.values()):
+            parts: list[Block | Sweep] = [*study.blocks, *study.sweeps.values()]
+            for scope in (study, *parts):
                 names |= {name for name, entry in scope.entries.items() if entry.method}
+            others = {name for part in parts for name in part.methods} - names
+            names |= set(filter(registry.find, others))  # A plugin's variants.
     return sorted(names)
 
 

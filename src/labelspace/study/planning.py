@@ -88,7 +88,7 @@ class Plan:
                 raise InputError(
                     f"{name} has settings, but there is no such method, and no rule reads "
                     f"{name}/settings.json as docs/baselines.md shows. The methods are "
-                    f"{', '.join(sorted(registry.methods()))}."
+                    f"{', '.join(sorted(registry.names()))}."
                 )
             return PlannedEntry(method, [], *common, rule_grid=points)
         defaults = study.defaults | block.defaults

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from labelspace import __version__
 from labelspace.data.corpus import data_hash
@@ -20,7 +19,7 @@ from labelspace.model.runs import Run, train_run
 from labelspace.settings import PIPELINE
 from labelspace.study.entries import PlannedEntry
 from labelspace.training.checkpoints import Checkpoints
-from labelspace.training.devices import hardware
+from labelspace.training.devices import hardware, peak_gpu_megabytes
 
 FORMAT = 1
 LIBRARIES = ("torch", "transformers", "geoopt", "numpy", "scipy", "scikit-learn")
@@ -46,13 +45,12 @@ def environment() -> dict[str, Any]:
     """The software and hardware of this process, and the most memory that it has used."""
     bytes_per_unit = 1 if platform.system() == "Darwin" else 1024
     peak_bytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * bytes_per_unit
-    used_gpu = torch.cuda.is_initialized()
     libraries = {name: version(name) for name in LIBRARIES}
     return {
         "versions": {"python": platform.python_version(), "labelspace": __version__, **libraries},
         "hardware": hardware(),
         "peak_memory_mb": round(peak_bytes / 1e6),
-        "peak_gpu_memory_mb": round(torch.cuda.max_memory_allocated() / 1e6) if used_gpu else None,
+        "peak_gpu_memory_mb": peak_gpu_megabytes(),
     }
 
 

@@ -71,12 +71,13 @@ def corpus(kind: str = "flat", sizes: Sequence[int] = (60, 30, 20, 14), seed: in
     return texts, labels
 
 
-def make_encoder(folder: Path, with_head: bool = False) -> Path:
+def make_encoder(folder: Path, with_head: bool = False, width: int = 32) -> Path:
     """A one-layer BERT with random weights, which knows the toy words and the alphabet.
 
     Args:
         folder: Where to save it.
         with_head: Whether it gets a masked-language head.
+        width: The size of its vectors.
     """
     from transformers import BertConfig, BertForPreTraining, BertModel, BertTokenizer
 
@@ -94,10 +95,10 @@ def make_encoder(folder: Path, with_head: bool = False) -> Path:
     ]
     config = BertConfig(
         vocab_size=len(pieces),
-        hidden_size=32,
+        hidden_size=width,
         num_hidden_layers=1,
         num_attention_heads=2,
-        intermediate_size=32,
+        intermediate_size=width,
         initializer_range=0.15,
     )
     torch.manual_seed(0)

@@ -6,25 +6,28 @@ The environment variable `LABELSPACE_DEVICE` chooses the device. The workflow se
 - `cpu`: the CPU.
 - `gpu`: a GPU. It is an error if none can be used. Cluster jobs that were given a GPU get this.
 - `queue`: as `auto`, but wait for a GPU that no other job in this working folder is using.
+
+Only the functions that need torch import it, so that a job without a network starts quickly.
 """
 
 import ctypes
 import logging
 import os
 import platform
+import sys
 import tempfile
 import time
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import torch
 from filelock import FileLock, Timeout
-from torch.backends import python_native
 
 from labelspace.errors import InputError
 from labelspace.files import digest
-from labelspace.nn.onednn import made_by_amd
-from labelspace.training.cuda import computation_problem, driver_problem, gpu_is_present
+
+if TYPE_CHECKING:
+    import torch
 
 DEVICE_CHOICES = ("auto", "cpu", "gpu", "queue")
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
@@ -65,16 +68,15 @@ def _device_choice() -> str:
     return choice
 
 
-def _choose_gpu(choice: str) -> torch.device:
-    count = torch.cuda.device_count()
+def _choose_gpu(choice: str, count: int) -> int:
     locks = Path(tempfile.gettempdir()) / f"labelspace-{os.getuid()}"
     if choice == "queue":
-        return torch.device("cuda", claim_gpu(count, locks / digest(str(Path.cwd())), wait=True))
-    return torch.device("cuda", claim_gpu(count, locks) if count > 1 else 0)
+        return claim_gpu(count, locks / digest(str(Path.cwd())), wait=True)
+    return claim_gpu(count, locks) if count > 1 else 0
 
 
 @cache
-def best_device() -> torch.device:
+def best_device() -> "torch.device":
     """The device that this process computes on, as `LABELSPACE_DEVICE` asks.
 
     Returns:
@@ -84,12 +86,17 @@ def best_device() -> torch.device:
     Raises:
         InputError: A GPU is required and none can be used. The message gives cause and cure.
     """
+    import torch
+    from torch.backends import python_native
+
+    from labelspace.training.cuda import computation_problem, driver_problem, gpu_is_present
+
     choice = _device_choice()
     if choice == "cpu":
         return torch.device("cpu")
     problem = driver_problem()
     if problem is None:
-        device = _choose_gpu(choice)
+        device = torch.device("cuda", _choose_gpu(choice, torch.cuda.device_count()))
         problem = computation_problem(device)
         if problem is None:
             torch.cuda.set_device(device)
@@ -114,11 +121,15 @@ def require_usable_gpu() -> None:
         best_device()
 
 
-def has_bf16(device: torch.device) -> bool:
+def has_bf16(device: "torch.device") -> bool:
     """Whether bfloat16 multiplies faster than float32.
 
     On Intel processors that takes AMX: their AVX-512 instruction for it is the slower one.
     """
+    import torch
+
+    from labelspace.nn.onednn import made_by_amd
+
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     capabilities = torch.cpu.get_capabilities()
@@ -140,14 +151,27 @@ def keep_freed_memory() -> None:
         libc.mallopt(_M_TRIM_THRESHOLD, 2**30)
 
 
+def peak_gpu_megabytes() -> int | None:
+    """The most GPU memory that this process has used, or None if it has used no GPU."""
+    torch = sys.modules.get("torch")
+    if not torch or not torch.cuda.is_initialized():
+        return None
+    return round(torch.cuda.max_memory_allocated() / 1e6)
+
+
 def hardware() -> dict[str, str | int | bool | None]:
     """The processor, thread count, GPU and bfloat16 support, as `run.json` records them."""
-    device = best_device()
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
     names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    cpu = next(names, platform.machine())
+    if "torch" not in sys.modules:  # No network has run.
+        return {"cpu": cpu, "threads": 1, "gpu": None, "bf16": False}
+    import torch
+
+    device = best_device()
     return {
-        "cpu": next(names, platform.machine()),
+        "cpu": cpu,
         "threads": torch.get_num_threads(),
         "gpu": torch.cuda.get_device_name(device) if device.type == "cuda" else None,
         "bf16": has_bf16(device),
