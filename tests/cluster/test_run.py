@@ -13,7 +13,7 @@ import pytest
 import project
 from labelspace.commands import run
 from labelspace.scheduling import processes
-from labelspace.study.configuration import REQUEST_VARIABLE, Request
+from labelspace.study.configuration import REQUEST_VARIABLE, StudyRequest
 
 # Like Snakemake, this cleans up only on SIGINT, and then waits for a job that it does not signal.
 WORKFLOW = """
@@ -105,7 +105,7 @@ def test_a_target_is_seen_wherever_it_stands(arguments, whole_study):
 def test_a_study_file_may_be_named_like_a_target(tmp_path, monkeypatch):
     @contextmanager
     def succeeding(command, env):
-        assert Request.model_validate_json(env[REQUEST_VARIABLE]).study == "track-record"
+        assert StudyRequest.model_validate_json(env[REQUEST_VARIABLE]).study == "track-record"
         assert "track-record" not in command
         yield SimpleNamespace(returncode=0)
 
@@ -124,7 +124,7 @@ def test_a_study_file_may_end_in_capitals_and_a_lock_has_a_cure(
 
     @contextmanager
     def failing(command, env):
-        request = Request.model_validate_json(env[REQUEST_VARIABLE])
+        request = StudyRequest.model_validate_json(env[REQUEST_VARIABLE])
         started.append((request.study, str(request.file)))
         yield SimpleNamespace(returncode=1)
 

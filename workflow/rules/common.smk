@@ -22,7 +22,7 @@ from labelspace.methods import plugins, registry
 from labelspace.scheduling import sizing
 from labelspace.scheduling.launch import current_launch
 from labelspace.settings import NAME
-from labelspace.study.configuration import REQUEST_VARIABLE, Request, load_config
+from labelspace.study.configuration import REQUEST_VARIABLE, StudyRequest, load_config
 from labelspace.study.fingerprint import PACKAGE, fingerprint
 from labelspace.study.layout import TRAINING_DATA, Layout, library_entries
 from labelspace.study.entries import FINAL
@@ -34,7 +34,7 @@ def stop(error):
 
 
 try:
-    REQUEST = Request.model_validate_json(os.getenv(REQUEST_VARIABLE, "{}"))
+    REQUEST = StudyRequest.model_validate_json(os.getenv(REQUEST_VARIABLE, "{}"))
     CONFIG = REQUEST.applied_to(load_config(config))
     STUDIES = CONFIG.study_paths()
     OWN_RULES = CONFIG.rule_files()

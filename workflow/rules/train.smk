@@ -91,7 +91,7 @@ rule evaluate:
     input:
         predictions=f"{RUN}/predictions.parquet",
         gold=f"{DATA}/gold.parquet",
-        data=multiext(f"{DATA}/", "valid.parquet", "taxonomy.json"),
+        data=multiext(f"{DATA}/", "valid.parquet", "taxonomy.json", "dataset.json"),
     output:
         f"{RUN}/metrics.json",
     log:

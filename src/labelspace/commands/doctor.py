@@ -19,7 +19,7 @@ from labelspace.scheduling import costs, slurm, timings
 from labelspace.scheduling.launch import read_launch
 from labelspace.scheduling.machine import Machine
 from labelspace.scheduling.runner import profile_path
-from labelspace.study.configuration import Config, Request, load_config, name_or_file
+from labelspace.study.configuration import Config, StudyRequest, load_config, name_or_file
 from labelspace.study.layout import Layout
 from labelspace.training.cuda import computation_problem, driver_problem, gpu_is_present
 
@@ -90,7 +90,7 @@ class Doctor:
             if self.layout.plan.study.costly:
                 yield Finding(
                     "warning",
-                    f"`{self.study}` is meant for GPUs. Use a machine with one, or `--profile slurm`.",
+                    f"`{self.study}` is meant for GPUs. Find one, or use `--profile slurm`.",
                 )
 
     def partitions(self) -> Iterator[Finding]:
@@ -210,7 +210,7 @@ def run_doctor(profile: str | None, study: str | None) -> int:
     Returns:
         The exit status: 1 if a check failed, and otherwise 0.
     """
-    request = Request.of(name_or_file(study)) if study else Request()
+    request = StudyRequest.of(name_or_file(study)) if study else StudyRequest()
     config = request.applied_to(load_config({}))
     doctor = Doctor(config, config.study, profile)
     config.load_study(doctor.study)

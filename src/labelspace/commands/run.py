@@ -11,7 +11,7 @@ from labelspace.report import build, terminal
 from labelspace.report.results import Results
 from labelspace.scheduling.processes import running
 from labelspace.scheduling.runner import environment_for, run_workflow, snakemake_command
-from labelspace.study.configuration import Request, load_config, name_or_file
+from labelspace.study.configuration import StudyRequest, load_config, name_or_file
 from labelspace.study.layout import Layout
 
 log = logging.getLogger("labelspace")
@@ -57,7 +57,7 @@ def run_study(
     chosen = name_or_file(study)
     if isinstance(chosen, str) and chosen.endswith(("-partial", "-record")):
         chosen, arguments = chosen.rpartition("-")[0], [chosen, *arguments]
-    request = Request.of(chosen, only)
+    request = StudyRequest.of(chosen, only)
     if not any(argument.startswith("--config") for argument in arguments):
         config = request.applied_to(load_config({}))
         config.load_study(config.study)

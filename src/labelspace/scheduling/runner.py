@@ -16,7 +16,7 @@ from labelspace.scheduling.launch import EXECUTOR_VARIABLE, ID_VARIABLE
 from labelspace.scheduling.machine import count_cores
 from labelspace.scheduling.processes import running
 from labelspace.settings import PIPELINE
-from labelspace.study.configuration import REQUEST_VARIABLE, Request
+from labelspace.study.configuration import REQUEST_VARIABLE, StudyRequest
 
 
 class Outcome(NamedTuple):
@@ -70,7 +70,7 @@ def snakemake_command(arguments: Sequence[str]) -> list[str]:
     return [python, "-m", "snakemake", "--snakefile", snakefile, "--cores", "all", *options]
 
 
-def environment_for(request: Request) -> dict[str, str]:
+def environment_for(request: StudyRequest) -> dict[str, str]:
     """The environment of a Snakemake that is to use this labelspace, and to do what is requested.
 
     The request goes by the environment, which leaves targets and `--config` to the user.
@@ -111,7 +111,7 @@ def run_workflow(
         lock: An open file that Snakemake and its jobs inherit, so that a lock on it lasts until
             they have stopped, even if this process is killed. It receives Snakemake's process id.
     """
-    request = Request.of(study, only)
+    request = StudyRequest.of(study, only)
     log_file = log_file or folder / "logs" / str(request.study) / "snakemake.log"
     log_file.parent.mkdir(parents=True, exist_ok=True)
     estimate = progress.Estimate(cores or count_cores())

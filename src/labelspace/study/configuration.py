@@ -19,7 +19,7 @@ from labelspace.study.subset import Only
 OWN_CONFIG = Path("config", "config.yaml")
 STUDY_SUFFIXES = (".yaml", ".yml")
 REQUEST_VARIABLE = "LABELSPACE_REQUEST"
-"""Carries a `Request`, as JSON, to the Snakemake that `labelspace` starts and to its jobs."""
+"""Carries a `StudyRequest`, as JSON, to the Snakemake that `labelspace` starts and to its jobs."""
 RESERVED = ("reference", "benchmarks")
 
 
@@ -106,7 +106,7 @@ def load_config(
     return validated(Config, merged(values, given), f"{OWN_CONFIG} or --config").in_folder(folder)
 
 
-class Request(Strict):
+class StudyRequest(Strict):
     """The study that a command asks for, and the part of it. This overrides the configuration."""
 
     study: str | None = None

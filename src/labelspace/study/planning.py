@@ -58,7 +58,7 @@ class Plan:
     def _narrow(self) -> None:
         whole, shown = self.runs, self.shown
         self.runs = subset.narrowed_runs(whole, self.config.only)
-        self.shown = subset.narrowed_products(shown, whole, self.runs)
+        self.shown = subset.narrowed_tables_and_figures(shown, whole, self.runs)
         self.left_out = {
             name: subset.left_out_note(name, shown, whole, self.runs) for name in self.shown.tables
         }

@@ -68,8 +68,10 @@ def _check_names(
     study: Study, choices: Mapping[str, TableChoice], defined: Definitions, running: Running
 ) -> None:
     listed = [name for name, each in study.tables.items() if not isinstance(each, TableChoice)]
-    for kind, names in (("tables", listed), ("figures", study.figures)):
-        known = getattr(defined, kind)
+    for kind, names, known in (
+        ("tables", listed, [*defined.tables]),
+        ("figures", [*study.figures], [*defined.figures]),
+    ):
         if unknown := [name for name in names if name not in known]:
             raise InputError(
                 f"Under `{kind}`, {preview(unknown)} is not defined. Use one of "

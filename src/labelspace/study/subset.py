@@ -66,7 +66,7 @@ def narrowed_runs(runs: Runs, only: Only) -> dict[tuple[str, str], PlannedEntry]
     }
 
 
-def narrowed_products(shown: Shown, whole: Runs, part: Runs) -> Shown:
+def narrowed_tables_and_figures(shown: Shown, whole: Runs, part: Runs) -> Shown:
     """The tables that still have something to show, and the figures that have all their runs."""
     before, after = by_dataset(whole), by_dataset(part)
     tables = {}
