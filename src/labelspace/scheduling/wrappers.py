@@ -44,13 +44,13 @@ def install(scripts: Path, notes: Path, inside_job: bool) -> None:
     """
     for name in os.environ.keys() & CONFIG_VARIABLES:
         os.environ[f"LABELSPACE_{name}"] = os.environ[name]
+    os.environ["PATH"] = f"{scripts}{os.pathsep}{os.environ['PATH']}"
     if inside_job:
         return
     if "SLURM_JOB_ID" in os.environ:  # The plugin would remove these, and the configuration's too.
         for name in [each for each in os.environ if each.startswith("SLURM_")]:
             if name not in CONFIG_VARIABLES:
                 del os.environ[name]
-    os.environ["PATH"] = f"{scripts}{os.pathsep}{os.environ['PATH']}"
     os.environ.update({"LABELSPACE_PYTHON": sys.executable, NOTES_VARIABLE: str(notes.absolute())})
     atexit.register(remove, notes)
 
