@@ -47,6 +47,7 @@ tables:
         hiagm-la: HiAGM-LA
         hiagm-tp: HiAGM-TP
       Proposed: {hcl-mtc: HCL-MTC}
+      Later model: {hitin: HiTIN}
       Added baseline: {tfidf-linear: TF-IDF SVM}
     footnotes:
       he-agcrcnn: HE-AGCRCNN and HTrans are reconstructions, made without their authors' code.
@@ -63,6 +64,7 @@ tables:
         hcl-mtc-no-similarity: w/o similarity
         hcl-mtc-no-contrastive: w/o contrastive loss
         hcl-mtc-printed: Equations 5 to 8 as printed
+        hcl-mtc-released: As released by its authors
 
 figures:
   hcl-figure1: {kind: label-tree, entries: [hcl-mtc]}

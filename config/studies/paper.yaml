@@ -39,6 +39,10 @@ entries:
     method: hcl-mtc
     settings:
       {gate: sender, bias: neighbour, contrast_on: input, classifier: per_node, sum_over: labels}
+  hcl-mtc-released:
+    method: hcl-mtc
+    settings:
+      {classification: released, contrastive: 0, recursive: 0, edge_multipliers: true, epsilon: 1.0e-8}
   elscl-2d: {method: elscl, settings: {dimensions: 2}}
   hlscl-2d: {method: hlscl, settings: {dimensions: 2}}
   scl-2d: {method: scl, settings: {dimensions: 2, probe: mean}}
@@ -59,7 +63,7 @@ blocks:
     datasets: [wos]
     methods:
       [cnn, rnn, rcnn, hiagm-la, hiagm-tp, hcl-mtc, hcl-mtc-no-similarity, hcl-mtc-no-contrastive,
-       hcl-mtc-printed]
+       hcl-mtc-printed, hcl-mtc-released, hitin]
     defaults: &hiagm-settings
       <<: &budget {epochs: 400, patience: 50, stopwords: nltk, decoding: threshold}
       lr: 1.0e-4

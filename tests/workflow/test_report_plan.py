@@ -104,7 +104,7 @@ def test_a_part_of_a_study_says_what_it_leaves_out():
     assert "lscl-table1" not in part.plan.shown.tables
     assert part.plan.outline()["left_out"]["hcl-table4"].endswith(
         "the data sets rcv1; the entries hcl-mtc-no-similarity, hcl-mtc-no-contrastive, "
-        "hcl-mtc-printed; the seeds from 1 on."
+        "hcl-mtc-printed, hcl-mtc-released; the seeds from 1 on."
     )
     assert part.core_hours() < paper().core_hours() / 20
     with pytest.raises(InputError, match="'elscl' does not run on wos"):
