@@ -7,6 +7,7 @@ rule progressing:
         "progressing.txt",
     resources:
         runtime=600,
+        mem_mb=1000,
         qos="brief",
     shell:
         "python steps.py progressing 3 >{output}"
@@ -18,6 +19,7 @@ rule stuck:
         "stuck.txt",
     resources:
         runtime=600,
+        mem_mb=1000,
         qos="brief",
     shell:
         "mkdir -p stuck; touch stuck/0; python steps.py stuck 0 >{output}"
@@ -28,6 +30,7 @@ rule preempted:
         "preempted.txt",
     resources:
         runtime=600,
+        mem_mb=1000,
         slurm_partition="spare",
         gres="token:1",
     shell:
@@ -40,6 +43,7 @@ rule one_at_a_time:
         "one-at-a-time-{number}.txt",
     resources:
         runtime=600,
+        mem_mb=1000,
         qos="few",
     shell:
         "touch {output}"

@@ -106,8 +106,8 @@ def make_encoder(folder: Path, with_head: bool = False, width: int = 32) -> Path
     # Mix the tokens evenly, so that [CLS] says what is in the text.
     attention = model.encoder.layer[0].attention
     attention.self.query.weight *= 0.1
-    attention.self.value.weight.copy_(torch.eye(32))
-    attention.output.dense.weight.copy_(2 * torch.eye(32))
+    attention.self.value.weight.copy_(torch.eye(width))
+    attention.output.dense.weight.copy_(2 * torch.eye(width))
     model.embeddings.position_embeddings.weight *= 0.1
     model.embeddings.token_type_embeddings.weight *= 0.1
     if with_head:
