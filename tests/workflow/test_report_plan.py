@@ -75,7 +75,7 @@ def test_own_claims_stand_alone_unless_the_papers_are_listed(tmp_path):
         ({"claims": [{"entry": "mien", "beats": "cnn"}]}, "Claim 1 .* does not run on 'one'"),
         ({"claims": [{"entry": "mine", "beats": "a-rule", "datasets": ["one", "two"]}]}, "'two'"),
         ({"claims": [{"entry": "mine", "matches": "cnn"}]}, "`within` go together"),
-        ({"claims": [{"entry": "mine", "beats": "cnn", "metric": "ece"}]}, "'ece' is not one of"),
+        ({"claims": [{"entry": "mine", "beats": "cnn", "metric": "f1"}]}, "'f1' is not one of"),
         ({"tables": {"t": {"datasets": ["two"], "methods": ["a-rule"]}}}, "does not run on two"),
         ({"tables": {"t": {"datasets": ["two"], "metrics": ["f1"]}}}, "'f1' is not one of"),
         ({"tables": {"claims": {"datasets": ["two"], "without": ["cnn"]}}}, "takes no"),
@@ -106,7 +106,8 @@ def test_a_part_of_a_study_says_what_it_leaves_out():
         "the data sets rcv1; the entries hcl-mtc-no-similarity, hcl-mtc-no-contrastive, "
         "hcl-mtc-printed, hcl-mtc-released; the seeds from 1 on."
     )
-    assert part.core_hours() < paper().core_hours() / 20
+    few, many = (sum(job.core_seconds for job in each.job_needs()) for each in (part, paper()))
+    assert few < many / 20
     with pytest.raises(InputError, match="'elscl' does not run on wos"):
         paper(only={"datasets": ["wos"], "methods": ["elscl"]})
 
