@@ -183,8 +183,7 @@ class Analysis:
 
     def _weak_spots(self) -> Finding | None:
         weak, sentences = self.weak, []
-        low = [each.scores for each in weak.weakest if (each.scores.f1 or 0) < WEAK_F1]
-        total = sum((each.f1 or 0) < WEAK_F1 for each in weak.judged)
+        low = [each for each in weak.ranked if (each.f1 or 0) < WEAK_F1]
         if low:
             sentences.append(f"It does worst on {listed([each.name for each in low[:3]])}.")
         if never := [each.name for each in weak.never_given]:
@@ -196,5 +195,5 @@ class Analysis:
             )
         labels = counted(len(weak.judged) + len(weak.too_few), "label")
         if low:
-            return Finding(f"Weak on {total:,} of {labels}", " ".join(sentences), "warning")
+            return Finding(f"Weak on {len(low):,} of {labels}", " ".join(sentences), "warning")
         return Finding("Not every label could be checked", sentences[0]) if sentences else None

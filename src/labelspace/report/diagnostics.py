@@ -43,6 +43,11 @@ class LabelScores:
     children: list["LabelScores"] = field(default_factory=list)
 
     @property
+    def mistakes(self) -> int:
+        """The texts of this label that were missed, and those that wrongly got it."""
+        return self.texts + self.answers - 2 * self.hits
+
+    @property
     def can_be_judged(self) -> bool:
         """Whether enough texts have this label, or wrongly got it."""
         return max(self.texts, self.answers - self.hits) >= MIN_TEXTS_TO_JUDGE

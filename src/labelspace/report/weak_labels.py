@@ -14,7 +14,7 @@ MAX_WEAK_LABELS = 6
 MAX_CAUSES = 4
 FEW_TRAINING_TEXTS = 20
 MIN_FOR_PATTERN = 2
-"""A confusion that happened once is no pattern."""
+"""What happened once makes no label weak, and is no pattern."""
 
 
 class Causes(NamedTuple):
@@ -87,18 +87,18 @@ class WeakLabels:
         self.too_few = [each for each in in_use if not each.can_be_judged]
         self.judged = [each for each in in_use if each.can_be_judged]
         self.never_given = [each for each in self.judged if not each.answers]
-        failing = [each for each in self.judged if each.f1 != 1]
-        self._ranked = sorted(failing, key=lambda each: (each.f1 or 0, -each.texts - each.answers))
+        failing = [each for each in self.judged if each.mistakes >= MIN_FOR_PATTERN]
+        self.ranked = sorted(failing, key=lambda each: (each.f1 or 0, -each.mistakes))
 
     @cached_property
     def weakest(self) -> list[WeakLabel]:
         """The weakest of those that can be judged. Among equals, more mistakes come first."""
-        return list(map(self._explain, self._ranked[:MAX_WEAK_LABELS]))
+        return list(map(self._explain, self.ranked[:MAX_WEAK_LABELS]))
 
     @property
     def as_weak(self) -> int:
         """How many labels are left out of `weakest` although they score as its last does."""
-        left_out = self._ranked[MAX_WEAK_LABELS:]
+        left_out = self.ranked[MAX_WEAK_LABELS:]
         return sum((each.f1 or 0) == (self.weakest[-1].scores.f1 or 0) for each in left_out)
 
     def _explain(self, label: LabelScores) -> WeakLabel:
