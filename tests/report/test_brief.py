@@ -51,10 +51,10 @@ def test_several_labels_are_also_counted_one_by_one():
 @pytest.mark.parametrize(
     ("answers", "right", "title"),
     [
-        (900, 870, "Good for answering most texts automatically"),
-        (400, 390, "Good for answering some texts automatically"),
+        (900, 870, "Good for answering most texts"),
+        (400, 390, "Good for answering some texts"),
         (50, 50, "Good for suggestions that a person checks"),
-        (900, 700, "Not safe for automatic answers on these texts"),
+        (900, 700, "Automatic answers miss their promise"),
     ],
 )
 def test_what_it_is_good_for_follows_from_what_precision_gives(answers, right, title):
@@ -103,7 +103,7 @@ def test_an_evaluation_opens_with_its_verdict_and_says_which_model_data_and_date
         "1 label fell",
         "-25.0 points",
         "wrong on their 6 texts",
-        "from 30 of the 130",
+        "out 30 of the 130",
     ):
         assert expected in text
     assert "\x1b[2J" not in text
@@ -111,7 +111,7 @@ def test_an_evaluation_opens_with_its_verdict_and_says_which_model_data_and_date
 
 def test_scores_on_texts_that_the_model_has_seen_recommend_nothing():
     found = answered(PLAIN)
-    brief = evaluation_page.brief(evaluation(found, seen_rows=124), found)
+    brief = evaluation_page.brief(evaluation(found, seen_rows=124, learnt_rows=100), found)
     assert [each.title for each in brief.verdicts] == ["These scores flatter"]
     assert not brief.findings
 

@@ -181,8 +181,7 @@ def test_a_pdf_has_every_row_and_column(browser, bad_month):
     printed = text.stdout.decode()
     assert len(set(re.findall(r"is card (\d+)\?", printed))) == 269
     assert (
-        len(re.findall(r"label_\d+ +6 +0\.909 +0\.833 +1\.000 +0 +50 +label_0.\(1\)", printed))
-        == 237
+        len(re.findall(r"label_\d+ +6 +0\.909 +0\.833 +1\.000 +50 +label_0.\(1\)", printed)) == 237
     )
     assert "252 of 252 shown" in printed and re.search(r"untested +0( +\u2013){3}", printed)
     assert each(browser, "#labels output") == ["25 of 252 shown."]

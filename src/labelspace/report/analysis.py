@@ -1,6 +1,6 @@
 """What every page says of a model's answers: how good they are, for what, and where they fail."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -11,8 +11,8 @@ from labelspace.evaluation.abstention import Route
 from labelspace.evaluation.counts import Counts
 from labelspace.evaluation.intervals import estimate
 from labelspace.evaluation.metrics import HEADLINE
-from labelspace.report.brief import Brief, Finding
-from labelspace.report.diagnostics import MIN_TEXTS_TO_JUDGE, Confusion, Diagnostics
+from labelspace.report.brief import Brief, Finding, Tone
+from labelspace.report.diagnostics import MIN_TEXTS_TO_JUDGE, Confusion, Diagnostics, most_frequent
 from labelspace.report.mistakes import MAX_MISTAKES, Mistake, choose_mistakes
 from labelspace.report.rendering import data_url
 from labelspace.report.results import EntryResults
@@ -75,7 +75,11 @@ class Analysis:
     @property
     def confusions(self) -> list[Confusion]:
         """The most frequent confusions, of those that happened more than once."""
-        return [c for c in self.diagnostics.widest.confusions[:MAX_CONFUSIONS] if c.texts > 1]
+        return [
+            c
+            for c in most_frequent(self.diagnostics.widest.confusions, MAX_CONFUSIONS)
+            if c.texts > 1
+        ]
 
     @cached_property
     def mistakes(self) -> list[Mistake]:
@@ -110,9 +114,13 @@ class Analysis:
         drawn = charts(self.diagnostics, self.entries)
         return {(title, text): data_url("svg+xml", svg) for title, text, svg in drawn}
 
-    def brief(self) -> Brief:
-        """The scores and what they are good for. A page adds its verdict and its facts."""
-        findings = [self._use(), self._weak_spots()]
+    def brief(self, unknown: Collection[str] = ()) -> Brief:
+        """The scores and what they are good for. A page adds its verdict and its facts.
+
+        Args:
+            unknown: Labels that the model does not have, which are not called weak.
+        """
+        findings = [self._use(), self._weak_spots(unknown)]
         return Brief(
             right=self.diagnostics.right,
             levels=self._levels(),
@@ -141,59 +149,64 @@ class Analysis:
             f"gives are right ({percent(counts.precision)}).",
         ]
 
-    def _use(self) -> Finding:
-        """What the model is good for, judged by what `--precision` gives."""
-        wrong = 1 - self.diagnostics.right.value
-        unaided = (
-            f"If it answers every text, about {100 * wrong:.0f} in 100 answers have a mistake."
-        )
-        if wrong < 0.01:
-            unaided = (
-                "If it answers every text, the share of answers with a mistake is likely below "
-                f"{percent(1 - self.diagnostics.right.low)}."
-            )
-        if not self.routings:
-            return Finding("What to expect", unaided)
-        usual = [each for each in self.routings if each.route.precision <= USUAL_PRECISION]
-        useful = [each for each in usual if each.route.answered >= SOME * each.route.texts]
-        if not useful:
-            return Finding(
-                "Good for suggestions that a person checks",
-                f"It cannot yet promise to be {percent(usual[0].route.precision)} right on a "
-                f"useful share of the texts. {unaided}",
-                "warning",
-            )
-        most = [each for each in useful if each.route.whole >= MOST * each.route.texts]
-        best = (most or useful)[-1]
-        route = best.route
+    def _unaided(self) -> str:
+        right = self.diagnostics.right
+        if right.value > 0.99:
+            return f"If it answers every text, likely under {percent(1 - right.low)} are wrong."
+        return f"If it answers every text, about {100 * (1 - right.value):.0f} in 100 are wrong."
+
+    def _routed(self, route: Route) -> str:
         kind = "validation text" if self.diagnostics.confidence is None else "text"
         shortened = route.answered - route.whole
         in_part = f" ({shortened:,} of them only in part)" if shortened else ""
-        text = (
+        return (
             f"Asked to be {percent(route.precision)} right, it answers {route.answered:,} of "
             f"{counted(route.texts, kind)}{in_part}, is right on {route.right:,} of those "
             f"({percent(route.right / route.answered, 1)}), and leaves "
-            f"{route.texts - route.answered:,} for a person. {unaided}"
+            f"{route.texts - route.answered:,} for a person. {self._unaided()}"
         )
-        if best.is_broken:
-            return Finding("Not safe for automatic answers on these texts", text, "bad")
-        if most:
-            return Finding("Good for answering most texts automatically", text, "good")
-        return Finding("Good for answering some texts automatically", text)
 
-    def _weak_spots(self) -> Finding | None:
+    def _use(self) -> Finding:
+        """What the model is good for, judged by what `--precision` gives."""
+        if not self.routings:
+            return Finding("What to expect", self._unaided())
+        if broken := [each.route for each in self.routings if each.is_broken]:
+            tone: Tone = "bad" if broken[0].precision <= USUAL_PRECISION else "warning"
+            return Finding("Automatic answers miss their promise", self._routed(broken[0]), tone)
+        usual = [each for each in self.diagnostics.routes if each.precision <= USUAL_PRECISION]
+        if most := [each for each in usual if each.whole >= MOST * each.texts]:
+            tone = "good" if most[-1].right >= most[-1].precision * most[-1].answered else "plain"
+            return Finding("Good for answering most texts", self._routed(most[-1]), tone)
+        if some := [each for each in usual if each.answered >= SOME * each.texts]:
+            return Finding("Good for answering some texts", self._routed(some[-1]))
+        text = (
+            f"It cannot yet promise to be {percent(usual[0].precision)} right on a useful share of "
+            f"the texts. {self._unaided()}"
+        )
+        return Finding("Good for suggestions that a person checks", text, "warning")
+
+    def _weak_spots(self, unknown: Collection[str]) -> Finding | None:
         weak, sentences = self.weak, []
-        low = [each for each in weak.ranked if (each.f1 or 0) < WEAK_F1]
-        if low:
-            sentences.append(f"It does worst on {listed([each.name for each in low[:3]])}.")
-        if never := [each.name for each in weak.never_given]:
-            sentences.append(f"It never gives {listed(never, 3)}.")
-        if weak.too_few:
+        ranked, never, too_few, judged = (
+            [each for each in labels if each.name not in unknown]
+            for labels in (weak.ranked, weak.never_given, weak.too_few, weak.judged)
+        )
+        if low := [each for each in ranked if (each.f1 or 0) < WEAK_F1]:
+            worst = low[0]
             sentences.append(
-                f"For {counted(len(weak.too_few), 'label')} there are fewer than "
-                f"{MIN_TEXTS_TO_JUDGE} texts to check, which is too few to tell."
+                f"It finds {worst.hits:,} of the {counted(worst.texts, 'text')} of “{worst.name}”"
+                + (f", and wrongly adds {n:,}." if (n := worst.answers - worst.hits) else ".")
             )
-        labels = counted(len(weak.judged) + len(weak.too_few), "label")
+        if others := [each.name for each in low[1:]]:
+            sentences.append(f"It is also weak on {listed(others, 2)}.")
+        if never:
+            sentences.append(f"It never gives {listed([each.name for each in never], 3)}.")
+        if too_few:
+            sentences.append(
+                f"For {counted(len(too_few), 'label')} there are fewer than {MIN_TEXTS_TO_JUDGE} "
+                "texts to check, which is too few to tell."
+            )
         if low:
-            return Finding(f"Weak on {len(low):,} of {labels}", " ".join(sentences), "warning")
+            title = f"Weak on {len(low):,} of {counted(len(judged) + len(too_few), 'label')}"
+            return Finding(title, " ".join(sentences), "warning")
         return Finding("Not every label could be checked", sentences[0]) if sentences else None

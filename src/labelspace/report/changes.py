@@ -9,7 +9,7 @@ from labelspace.report.brief import Finding, Tone
 from labelspace.report.table import ResultTable
 from labelspace.report.wording import counted, listed
 
-TITLES = {"accuracy": "Right (accuracy)", HEADLINE: "Macro-F1", "micro_f1": "Micro-F1"}
+TITLES = {"accuracy": "Right (accuracy)", HEADLINE: "Macro-F1"}
 VERDICTS: dict[str | None, tuple[str, Tone]] = {
     "better": ("Better than", "good"),
     "worse": ("Worse than", "bad"),
@@ -42,6 +42,7 @@ class Change:
         moved: The labels whose F1 moved by more than chance, or None if that is not known. Each
             has `label`, `before`, `after` and `texts`.
         basis: A sentence on the texts that were compared.
+        sides: The titles of the columns for `before` and `after`.
     """
 
     other: str
@@ -51,6 +52,7 @@ class Change:
     intervals: Mapping[str, Sequence[float]]
     moved: Sequence[Mapping[str, Any]] | None
     basis: str
+    sides: tuple[str, str] = ("Other model", "This model")
 
     @classmethod
     def against(cls, other: str, found: Mapping[str, Any]) -> Self:
@@ -58,8 +60,8 @@ class Change:
         basis = f"Both answered the same {counted(found['rows'], 'text')}."
         if seen := found["seen_rows"]:
             basis += f" That leaves out {seen:,} that one of them had learnt from."
-        parts = (found[key] for key in ("scores", "own_scores", "intervals", "moved_labels"))
-        return cls(other, found["verdict"], *parts, basis=basis)  # type: ignore[misc]
+        before, after, moved = found["scores"], found["own_scores"], found["moved_labels"]
+        return cls(other, found["verdict"], before, after, found["intervals"], moved, basis)
 
     def _difference(self, metric: str) -> str:
         """The difference of the scores as they are shown, so that a reader can check it."""
@@ -89,12 +91,14 @@ class Change:
             sentences.append(f"Its macro-F1 is {after}, against {before}.")
         if self.verdict == "level":
             sentences.append("That difference may be chance.")
+        if self.verdict is None:
+            sentences.append("The model stores too little to tell whether that is chance.")
         sentences.append(self._moved_sentence())
         return Finding(f"{words} {self.other}", " ".join(filter(None, sentences)), tone)
 
     def table(self) -> ResultTable:
         """Each score before and now, with the change."""
-        header = ["Measure", "Before", "Now", "Change", "Likely change"]
+        header = ["Measure", *self.sides, "Change", "Likely change"]
         table = ResultTable(f"Compared with {self.other}", header[: 5 if self.intervals else 4])
         for metric, title in TITLES.items():
             if metric in self.before:

@@ -23,7 +23,7 @@ def _chart(xlabel: str, ylabel: str) -> tuple[Figure, Axes]:
 
 def _f1_against_support(diagnostics: Diagnostics) -> Figure:
     drawn, axes = _chart("training texts of the label", "F1")
-    tested = (each for each in diagnostics.labels if each.f1 is not None)
+    tested = (each for each in diagnostics.widest.labels if each.f1 is not None)
     points = sorted({(max(each.training_texts, 1), round(each.f1 or 0, 2)) for each in tested})
     axes.scatter(*np.reshape(points or [(1, np.nan)], (-1, 2)).T, s=18, alpha=0.7)
     axes.set_xscale("log")

@@ -131,7 +131,7 @@ class Comparison:
 
     def table(self) -> ResultTable:
         """Every method in plain words. Its records are those of `leaderboard.csv`."""
-        header = ["Method", "Validation score", "Right", "Macro-F1", "Likely range"]
+        header = ["Method", "Validation score", "Right", "Macro-F1", "Likely macro-F1"]
         table = ResultTable("The methods compared", [*header, *leaderboard.COSTS.values()])
         data, entries = self.winner.data, self.results.ranked(self.dataset)
         for entry in entries:

@@ -26,6 +26,12 @@ class Confusion(NamedTuple):
     texts: int
 
 
+def most_frequent(confusions: Sequence[Confusion], limit: int) -> list[Confusion]:
+    """At most `limit` of some sorted confusions. Those that tie are taken all or none."""
+    first_left_out = confusions[limit].texts if len(confusions) > limit else 0
+    return [each for each in confusions[:limit] if each.texts > first_left_out]
+
+
 @dataclass
 class LabelScores:
     """One node's counts and scores. A score is None where no text defines it."""

@@ -27,7 +27,7 @@ def _changes(result: Result) -> Iterator[Change]:
         basis = "“Before” is the model's score on its own test texts."
         if result["absent_labels"]:
             absent = counted(result["absent_labels"], "label")
-            basis += f" Macro-F1 leaves out {absent} with no text in this file."
+            basis += f" It leaves out those of the {absent} that this file lacks."
         yield Change(
             "its original test",
             result["verdict"],
@@ -36,34 +36,37 @@ def _changes(result: Result) -> Iterator[Change]:
             result["change_intervals"] or {},
             result["moved_labels"],
             basis,
+            ("Before", "Now"),
         )
 
 
 def _notes(result: Result) -> Iterator[str]:
     if 0 < (seen := result["seen_rows"] or 0) < result["rows"]:
         yield (
-            f"The model was made from {seen:,} of the {counted(result['rows'], 'text')}. They "
-            "would flatter it, so these scores leave them out."
+            f"The scores leave out {seen:,} of the {counted(result['rows'], 'text')}, which were "
+            "already used to train or test the model."
         )
+    elif seen and not result["learnt_rows"]:
+        yield "These are the model's own test texts, so they show no change over time."
     if result["split"]:
         yield f"Only the test rows were scored, and not the other {result['other_rows']:,}."
     if result["depth"]:
         yield f"The file's labels stop at level {result['depth']}, so answers are scored there."
     if skipped := result["skipped"]:
-        yield f"The scores leave out {counted(skipped, 'row')} with no text or no label."
+        yield f"{counted(skipped, 'row')} had no text or no label."
     yield from result["notes"]
 
 
 def _brief(result: Result, analysis: Analysis) -> Brief:
-    brief, against = analysis.brief(), result["against"]
+    brief, against = analysis.brief(result["unknown_labels"]), result["against"]
     verdicts = [change.finding() for change in _changes(result)]
     if against and not against["verdict"]:
         title = f"Not compared with {against['model']['path']}"
         verdicts.insert(0, Finding(title, against["reason"], "warning"))
-    if result["seen_rows"] == result["rows"]:
+    if result["seen_rows"] == result["rows"] and (learnt := result["learnt_rows"]):
         text = (
-            f"The model was made from all {result['rows']:,} of these texts, so the scores say "
-            "little about new ones. Evaluate it on texts that it has not seen."
+            f"The model learnt from {learnt:,} of these {counted(result['rows'], 'text')}, so the "
+            "scores say little about new ones. Evaluate it on texts that it has not seen."
         )
         verdicts, brief.findings = [*verdicts, Finding("These scores flatter", text, "warning")], []
     if unknown := result["unknown_labels"]:
@@ -73,7 +76,7 @@ def _brief(result: Result, analysis: Analysis) -> Brief:
             f"{counted(sum(unknown.values()), 'text')}. Add them to the data, and train again."
         )
         finding = Finding(f"{counted(len(names), 'label')} that it does not know", text, "warning")
-        brief.findings = [*brief.findings, finding]
+        brief.findings = [finding, *brief.findings]
     macro_f1 = intervals.estimate(HEADLINE, analysis.diagnostics.outcome)
     brief.verdicts, brief.notes = verdicts, list(_notes(result))
     brief.context = [*brief.context, macro_f1_sentence(macro_f1)]

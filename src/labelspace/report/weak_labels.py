@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from labelspace.report.diagnostics import Confusion, Diagnostics, LabelScores
+from labelspace.report.diagnostics import Confusion, Diagnostics, LabelScores, most_frequent
 from labelspace.report.wording import counted, listed
 
 MAX_WEAK_LABELS = 6
@@ -46,39 +46,46 @@ def _causes(
     node: int, own: sparse.csr_array, opposite: sparse.csr_array, confusions: Sequence[Confusion]
 ) -> Causes:
     rows = own[:, [node]].nonzero()[0]
-    first_left_out = confusions[MAX_CAUSES].texts if len(confusions) > MAX_CAUSES else 0
-    named = [each for each in confusions if each.texts > first_left_out]
+    named = most_frequent(confusions, MAX_CAUSES)
     alone = int(np.count_nonzero(opposite[rows].sum(1) == 0))
     return Causes(len(rows), named, len(confusions) - len(named), alone)
 
 
 def _advice(label: LabelScores, missed: Causes, spurious: Causes, names: Sequence[str]) -> str:
-    went_to = [each.answer for each in missed.named if each.texts >= MIN_FOR_PATTERN]
-    came_from = [each.true for each in spurious.named if each.texts >= MIN_FOR_PATTERN]
     if not label.training_texts:
         return "The model learnt from no text with this label. Add some, and train again."
+    went_to = [each.answer for each in missed.named if each.texts >= MIN_FOR_PATTERN]
+    came_from = [each.true for each in spurious.named if each.texts >= MIN_FOR_PATTERN]
+    sentences = []
     if label.training_texts < FEW_TRAINING_TEXTS:
         learnt = counted(label.training_texts, "text")
-        return f"The model learnt it from only {learnt}. More examples should help most."
+        sentences.append(f"The model learnt it from only {learnt}, so more examples should help.")
     if both_ways := [names[node] for node in went_to if node in came_from]:
-        return (
+        sentences.append(
             f"It is confused with {listed(both_ways)} in both directions. Check that people tell "
             "them apart, or merge them."
         )
+    if sentences:
+        return " ".join(sentences)
     if spurious.texts > missed.texts:
-        return (
-            "It mostly attracts texts that are not its own. Check whether their labels are right."
-        )
+        return "It attracts texts that are not its own. Check whether their labels are right."
+    if 2 * missed.alone > missed.texts:
+        return "The model is seldom sure enough to give it. More examples should help."
     if went_to:
-        return (
-            f"It mostly loses texts to “{names[went_to[0]]}”. Add examples that show the "
-            "difference."
-        )
+        ties = [names[each.answer] for each in missed.named if each.texts == missed.named[0].texts]
+        return f"It loses texts to {listed(ties)}. Add examples that show the difference."
     return "Its mistakes follow no pattern. Read them: its texts may be too varied, or mislabelled."
 
 
 class WeakLabels:
-    """The most specific labels of some answers, from the lowest F1 up."""
+    """The most specific labels of some answers, sorted by what can be said about them.
+
+    Attributes:
+        too_few: The labels with too few texts to judge.
+        judged: The others.
+        never_given: Those of them that are in no answer.
+        ranked: Those of them that have several mistakes, from the lowest F1 up.
+    """
 
     def __init__(self, diagnostics: Diagnostics) -> None:
         self.diagnostics = diagnostics

@@ -147,7 +147,7 @@ class Winner:
             brief.verdicts, brief.findings = [Finding("Not fit for use", warning, "bad")], []
         brief.context = [
             *brief.context,
-            "Always giving the most common answer would be right on "
+            "For comparison, always giving the most common answer would be right on "
             f"{percent(data.majority_scores['accuracy'])}.",
             macro_f1_sentence(intervals.estimate(self.metric, outcome)),
         ]

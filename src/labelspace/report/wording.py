@@ -55,8 +55,9 @@ def macro_f1_sentence(estimate: Interval | None) -> str:
     if estimate is None:
         return ""
     return (
-        f"Its macro-F1, a score from 0 to 1 in which a rare label counts as much as a common one, "
-        f"is {estimate.value:.3f} (likely {estimate.low:.3f} to {estimate.high:.3f})."
+        f"The model's macro-F1 is {estimate.value:.3f} (likely {estimate.low:.3f} to "
+        f"{estimate.high:.3f}). That is a score from 0 to 1, in which a rare label counts as much "
+        "as a common one."
     )
 
 
