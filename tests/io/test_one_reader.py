@@ -41,6 +41,7 @@ def names(data):
 LAYOUTS = {
     "names": ("text,A,B\nx,a,\ny,b,a\nz,,c", {"label_columns": "A,B"}, "a b+a c"),
     "numbers": ("text,A,B\nx,3,\ny,1,7\nz,7,", {"label_columns": "A,B"}, "3 1+7 7"),
+    "twice": ("text,a,a,b\nx,0,1,0\ny,0,0,1", {"label_columns": "a,b"}, "a b"),
     "repeated": ("text,L,L\nx,0,\ny,1,0\nz,,", {"label": "L"}, "0 1+0"),
     "gap": ("text,a,b,c\nx,A,,k\ny,A,k,", {"label": list("abc")}, "A/(none)/k A/k"),
     "codes": ("text,label\nx,A110\ny,A1\nz,B", {"code_levels": [1, 2]}, "A/A1/A110 A/A1 B"),
@@ -81,6 +82,7 @@ def test_a_file_its_dataframe_and_the_copy_for_a_study_agree(name, tmp_path):
         (["1.0", " e\u0301"], "1.0 \u00e9", None),
         (["1.0", "2.0"], "1 2", None),
         (np.array([["A", "", "k"], ["A", "k", ""]]), "A/(none)/k A/k", None),
+        ([["A", "", "k"], ["A", "k", "l"]], "A/(none)/k A/k/l", None),
         ([("A", None, 3), ("B",)], "A/(none)/3 B", [("A", "", 3), ("B",)]),
         (["['a', 'b']", "['b']"], "a+b b", [["a", "b"], ["b"]]),
     ],
@@ -196,6 +198,14 @@ def test_a_model_reads_its_own_columns_or_refuses():
         with pytest.raises(InputError, match=r"no column 'title'.*trained on 'title' and 'text'"):
             attempt(alone, reading)
     assert names(read(alone, reading, text="text")) == "a+b c"
+
+
+def test_an_option_replaces_only_its_own_part_of_a_models_reading():
+    frame = pd.DataFrame({"text": ["x", "y"], "label": ["a/b", "c;d"]})
+    reading = Reading.of(read(frame, path_sep="/").notes)
+    assert names(read(frame, reading, label_sep=";")) == "a/b c+d"
+    assert read(frame, reading, label_sep=";").rows[0].paths == [("a", "b")]
+    assert names(read(frame, reading, label_sep="/")) == "a+b c;d"
 
 
 def test_a_model_without_a_header_never_labels_a_header():

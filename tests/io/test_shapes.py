@@ -194,6 +194,12 @@ def test_hugging_face_class_numbers_become_names():
         assert [cells[1] for _, cells in stored.rows] == [0, 1, 0, -1]
 
 
+def test_hugging_face_columns_of_two_classes_are_marks():
+    mark = {"names": ["absent", "present"], "_type": "ClassLabel"}
+    content = parquet({"air": mark, "water": mark}, text=TEXTS, air=[1, 0, 1], water=[0, 1, 1])
+    assert read("t.parquet", content, label_columns="air,water") == SEVERAL
+
+
 def test_a_binary_column_can_be_copied_as_text():
     put(Path("t.parquet"), parquet(text=["a"], image=[b"\x89PNG"]))
     with open_table(Path("t.parquet"), ["text"], Dialect()) as stored:

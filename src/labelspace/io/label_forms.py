@@ -5,6 +5,7 @@ predictions back in the same form.
 """
 
 import logging
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import pairwise
@@ -48,7 +49,7 @@ def _switched_on(marks: Iterable[Sequence[Any]]) -> np.ndarray:
     return np.array([[bool(as_flag(str(mark))) for mark in row] for row in marks])
 
 
-def _are_marks(rows: Sequence[Sequence[Any]]) -> bool:
+def _are_marks(rows: Iterable[Sequence[Any]]) -> bool:
     """Whether the rows hold a 0 or a 1 for each label."""
     cells = [tuple(map(str, row)) for row in rows]
     try:
@@ -186,7 +187,7 @@ class LabelForm:
             return self._read_path_lists(rows)
         if not lists or len(lists) < len(rows):
             return rows
-        padded = any(len(row) > 1 and _is_padding(row[-1]) for row in lists)
+        padded = any(len(row) > 1 and any(map(_is_padding, row)) for row in lists)
         if not (padded or self.container or self.columns) and _are_marks([*filter(len, lists)]):
             width = max(map(len, lists))
             return self._read_marks(_switched_on(row if len(row) else [0] * width for row in lists))
@@ -225,7 +226,8 @@ class LabelForm:
         Returns:
             For each text a label, or a list of labels. A label in a list may be a list of levels.
         """
-        rows, cells = self._rows(labels), []
+        rows = self._rows(labels)
+        cells: list[Any] = []
         if self.indicator:
             return [list(map(list, paths)) for paths in rows]
         for row, given in enumerate(rows):
@@ -278,7 +280,7 @@ class LabelForm:
         """The sorted paths of every text, where none may be left out. The form is remembered."""
         try:
             rows = [(label_cell(cell),) for cell in self.cells(labels)]
-            found = LabelPaths(dict.fromkeys(rows), self.options).paths
+            found = LabelPaths(Counter(rows), self.options).paths
         except BadCell as fault:
             raise InputError(f"y cannot be read: {fault}.") from fault
         for position, cells in enumerate(rows):

@@ -7,10 +7,11 @@ rows of cells at once.
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from labelspace.data.taxonomy import EMPTY_LEVEL, MAX_LEVELS, SEPARATOR, LabelPath
 from labelspace.io.label_cells import (
+    UNKNOWN_MARK,
     WHOLE_NUMBER,
     BadCell,
     LabelCell,
@@ -22,15 +23,16 @@ from labelspace.io.label_cells import (
 from labelspace.io.options import Columns
 
 MAX_LABEL_CHARACTERS = 1000
-MAX_SHARE_WITH_REPEATS = 0.1
+MAX_SHARE_WITH_REPEATS = 0.03
 NO_TOP_LEVEL = "with an empty level above a filled one"
 UNEQUAL_COUNTS = "with unequal numbers of labels in the label columns"
+NAMES_ONCE = ". Columns of label names are read too, if no row has a name twice or a 0 for none"
 
 Cells = tuple[LabelCell, ...]
 """The label cells of one row."""
 
 
-def _hold_names(rows: Collection[Cells]) -> bool:
+def _hold_names(rows: Mapping[Cells, int]) -> bool:
     """Whether `label_columns` hold the names of labels, and not a mark for each label.
 
     Marks that we do not know, such as `ja` and `nein` or ratings, must not pass for names. They
@@ -40,11 +42,12 @@ def _hold_names(rows: Collection[Cells]) -> bool:
     values = Counter(cell for cells in filled for cell in cells if isinstance(cell, str))
     marks = sum(n for value, n in values.items() if as_flag(value) is not None or value == "-1")
     are_scores = any(re.fullmatch(r"0[.,]\d*[1-9]\d*", value) for value in values)
-    repeats = sum(len(set(cells)) < len(cells) for cells in filled)
+    pairs = zip(filled, rows.values(), strict=True)
+    repeats = sum(count for cells, count in pairs if len(set(cells)) < len(cells))
     return (
         marks <= values.total() / 2
         and not are_scores
-        and repeats <= MAX_SHARE_WITH_REPEATS * len(rows)
+        and repeats <= MAX_SHARE_WITH_REPEATS * sum(rows.values())
         and len({frozenset(cells) for cells in filled if cells}) > 1
     )
 
@@ -62,7 +65,7 @@ class LabelPaths:
     """The labels of each different row of label cells.
 
     Args:
-        rows: The different rows, with a cell for each label column.
+        rows: The different rows, with a cell for each label column, and how often each occurs.
         columns: How the labels are written.
 
     Attributes:
@@ -73,12 +76,12 @@ class LabelPaths:
     Raises:
         BadCell: For a row that stops the reading. Its `cell` is that row.
 
-    >>> found = LabelPaths([("1.0", "a;b"), ("2", "")], Columns(label=["x", "y"], label_sep=";"))
+    >>> found = LabelPaths({("1.0", "a;b"): 1, ("2", ""): 9}, Columns(label_sep=";"))
     >>> list(found.paths.values())
     [[('1', 'a'), ('1', 'b')], [('2',)]]
     """
 
-    def __init__(self, rows: Collection[Cells], columns: Columns) -> None:
+    def __init__(self, rows: Mapping[Cells, int], columns: Columns) -> None:
         self.columns = columns
         self.paths: dict[Cells, list[LabelPath]] = {}
         self.unusable: dict[Cells, str] = {}
@@ -91,9 +94,9 @@ class LabelPaths:
                 raise BadCell(str(fault), cells) from fault
         self._drop_decimal_zeros()
 
-    def _label_columns(self, rows: Collection[Cells]) -> Iterator[Cells]:
+    def _label_columns(self, rows: Mapping[Cells, int]) -> Iterator[Cells]:
         names = self.columns.label_columns
-        are_names = _hold_names([cells for cells in rows if len(cells) == len(names)])
+        are_names = _hold_names(rows)
         for cells in rows:
             if are_names or any(isinstance(cell, tuple) for cell in cells):
                 yield (pooled(cells, self.columns.label_sep),)
@@ -101,7 +104,8 @@ class LabelPaths:
             try:
                 yield (flagged_labels(dict(zip(names, cells, strict=True))),)
             except BadCell as fault:
-                raise BadCell(str(fault), cells) from fault
+                hint = "" if UNKNOWN_MARK in str(fault) else NAMES_ONCE
+                raise BadCell(f"{fault}{hint}", cells) from fault
 
     def _level_columns(self, rows: Collection[Cells]) -> Iterator[Cells]:
         meanings = []

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from labelspace.errors import InputError
 from labelspace.exported.cells import joined_text, valid_unicode
-from labelspace.io.label_cells import BadCell, LabelCell, class_name, label_cell, pooled
+from labelspace.io.label_cells import BadCell, LabelCell, as_flag, class_name, label_cell, pooled
 from labelspace.io.label_paths import Cells
 from labelspace.io.options import Columns
 from labelspace.io.readers.base import MAX_CHARACTERS, SPLIT_NAMES, is_blank
@@ -128,12 +128,18 @@ class LabelledTable:
 
     def _label_cell(self, table: Table, cells: Sequence[Any], places: list[int]) -> LabelCell:
         """The cell of one label column. Columns that share a name each hold one of the labels."""
-        values = (_named(table, cells, place) for place in places)
+        may_be_marks = bool(self.columns.label_columns)
+        values = (_named(table, cells, place, may_be_marks) for place in places)
         found = [_text_label_cell(v) if isinstance(v, str) else label_cell(v) for v in values]
-        return pooled(found, self.columns.label_sep) if found[1:] else found[0]
+        if not found[1:]:
+            return found[0]
+        if may_be_marks and None not in map(as_flag, found):
+            return next(filter(as_flag, found), found[0])
+        return pooled(found, self.columns.label_sep)
 
 
-def _named(table: Table, cells: Sequence[Any], place: int) -> Any:
-    """A cell, with its class number replaced by the name if the table has names."""
+def _named(table: Table, cells: Sequence[Any], place: int, may_be_mark: bool = False) -> Any:
+    """A cell, with its class number replaced by the name. Two classes may stay a 0 and a 1."""
     names = table.class_names.get(table.header[place])
-    return class_name(cells[place], names) if names else cells[place]
+    is_named = names and not (may_be_mark and len(names) == 2)
+    return class_name(cells[place], names or ()) if is_named else cells[place]

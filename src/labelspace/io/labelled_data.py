@@ -1,6 +1,7 @@
 """The one reader of labelled data: files, DataFrames and Python's values all end up here."""
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -39,8 +40,9 @@ def _sources(options: DataOptions) -> Iterator[tuple[str, Source, Columns]]:
     roles, columns = options.by_role, options.columns
     sources = {role: source for role, source in roles.items() if "file" in role}
     formats = list(map(format_of, sources.values()))
+    first = next((name for name in formats if name != "frame"), None)
     # --format and --delimiter are about the first file, and those with the same ending.
-    described = "json" if columns.format == "label-studio" and "json" in formats else formats[0]
+    described = "json" if columns.format == "label-studio" and "json" in formats else first
     for role, source in sources.items():
         prefix = "" if role == "file" else role.removesuffix("_file") + "-"
         changes: dict[str, Any] = {"split": None, "time": None} if prefix in SPLIT_PREFIXES else {}
@@ -126,7 +128,7 @@ class LabelledData:
     def _judged(self, cell: Callable[[Record], Any], judge: Callable[[Any], T]) -> T:
         """Judge the different cells of all the sources together, so that all are read one way."""
         try:
-            return judge({cell(row): None for t in self._tables.values() for row in t.records})
+            return judge(Counter(cell(row) for t in self._tables.values() for row in t.records))
         except BadCell as fault:
             wrong = fault.cell
             raise self._error_at(lambda row: cell(row) == wrong, fault) from fault

@@ -72,8 +72,8 @@ class Reading:
         replaced = [name for names in EXCLUSIVE if given.keys() & set(names) for name in names]
         if told.label[1:]:
             replaced.append("code_levels")
-        if told.path_sep == own.get("label_sep") or told.label_sep == own.get("path_sep"):
-            replaced += ["label_sep"] if told.path_sep else ["path_sep"] if told.label_sep else []
+        separators = {told.path_sep, told.label_sep}
+        replaced += [name for name in ("path_sep", "label_sep") if own.get(name) in separators]
         if own.get("no_header") and ("text" in given or _has_header(source, told)):
             replaced.append("no_header")
         return Columns.from_options(**{k: v for k, v in own.items() if k not in replaced} | given)

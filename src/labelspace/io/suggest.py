@@ -133,7 +133,7 @@ def command_line(data: DataOptions) -> str:
     "labelspace check 'my file.csv' --text body --label-sep ';'"
     """
     others = {role: each for role, each in data.by_role.items() if not role.startswith("file")}
-    options = data.columns.model_dump(exclude_defaults=True) | others
+    options: dict[str, Any] = data.columns.model_dump(exclude_defaults=True) | others
     files = (f"./{file}" if file.startswith("-") else file for file in map(str, data.sources))
     words = ["labelspace", "check", *files]
     for key, value in options.items():

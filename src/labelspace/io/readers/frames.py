@@ -15,7 +15,7 @@ from labelspace.exported.cells import as_text, plain
 from labelspace.files import read_json, write_text
 from labelspace.io.readers.base import Table, name_key, nested_field
 
-ENDING = ".frame"
+ENDING = ".labelspace_frame"
 """The ending of the file in which `compare` hands a DataFrame to its workflow."""
 _RENAMED_BY_PANDAS = re.compile(r"(.+)\.[1-9]\d*")
 

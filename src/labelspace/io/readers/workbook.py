@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from itertools import tee
 from pathlib import Path
 from typing import IO, Any
-from xml.etree.ElementTree import ParseError, fromstring
-from zipfile import BadZipFile, ZipFile
+from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile
 
 from labelspace.errors import InputError, preview
 from labelspace.io.readers import header as headers
@@ -59,18 +59,17 @@ def sheets(file: IO[bytes]) -> dict[str, NumberedRows]:
 def _merged_ranges(content: bytes, title: str) -> Iterator[tuple[int, int, int]]:
     """The first column, the first row and the last row of each range of merged cells.
 
-    openpyxl gives these only if it loads every cell of every sheet, at ten times the memory.
+    openpyxl gives these only if it loads every cell of every sheet into memory.
     """
+    from openpyxl.reader.excel import ExcelReader
     from openpyxl.utils import column_index_from_string
 
-    with ZipFile(io.BytesIO(content)) as archive:
-        parts = {name.rpartition("/")[2]: name for name in archive.namelist()}
-        book = fromstring(archive.read(parts["workbook.xml"]))
-        links = fromstring(archive.read(parts["workbook.xml.rels"]))
-        (sheet,) = (each for each in book.iterfind("*/{*}sheet") if each.get("name") == title)
-        (link_id,) = (value for key, value in sheet.items() if key.endswith("}id"))
-        (target,) = (link.attrib["Target"] for link in links if link.get("Id") == link_id)
-        markup = archive.read(parts[target.rpartition("/")[2]])
+    reader = ExcelReader(io.BytesIO(content), read_only=True, keep_links=False)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        reader.read_manifest()
+        reader.read_workbook()
+        parts = {sheet.name: link.target for sheet, link in reader.parser.find_sheets()}
+    markup = reader.archive.read(parts[title])
     for column, first, last in _MERGED.findall(markup):
         yield column_index_from_string(column.decode()) - 1, int(first), int(last)
 
