@@ -19,7 +19,7 @@ import pandas as pd
 import labelspace
 from labelspace.commands.export import export_model
 from labelspace.commands.script import run
-from labelspace.exported.model import Model
+from labelspace.exported.exported_model import Model
 from labelspace.methods.base.method import DEFAULT_ENCODER
 from labelspace.model.predictor import model_folder
 from labelspace.model.storage import TemporaryFolder

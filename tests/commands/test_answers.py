@@ -47,6 +47,14 @@ def test_precision_says_what_valid_supports(command, model, tmp_path):
         assert status == 1 and message in said and not (tmp_path / "p").exists()
 
 
+def test_precision_warns_when_it_does_not_apply_to_the_texts(command, model, tmp_path):
+    familiar = toy.corpus("tree", (100,) * 4)[0][::4]
+    for texts in (familiar, [f"quantum {n} flux" for n in range(100)]):
+        write_csv(tmp_path / "in.csv", [[text] for text in texts], ["text"])
+        status, _, said = command("predict", model, "in.csv", "--out", "o.csv", "--precision", 0.9)
+        assert status == 0 and ("does not apply" in said) == (texts is not familiar)
+
+
 def test_a_model_without_validation_results_has_no_precision(model):
     predictor = Predictor.load(model)
     predictor.summary = Summary()
@@ -73,6 +81,13 @@ def test_removing_key_words_lowers_the_confidence_more_than_removing_others(enco
         for text, words in zip(texts, key, strict=True)
     ]
     assert confidence_without(key) < confidence_without(others) - 0.01
+
+
+def test_key_words_leave_out_function_words():
+    texts = [f"{start} {n}" for n in range(9) for start in ("it is a lemon", "The saw")]
+    model = TextClassifier(refit=False).fit(texts, ["fruit", "tool"] * 9)
+    words = model.answer(["It IS a lemon", "the"], explain=True)["key_words"]
+    assert words.tolist() == ["lemon", ""]
 
 
 def test_a_long_text_is_explained_in_its_own_spelling(command, model, tmp_path):

@@ -69,9 +69,9 @@ def test_a_common_label_does_not_pay_for_the_others(seed):
 def test_rare_labels_are_judged_together_but_a_bad_one_is_withheld():
     a, b, c, d = 0.9 * np.eye(4) + 0.025
     good = [(2000, a, 0), (40, b, 1), (40, c, 2)]
-    assert (claims_of(made(FLAT, *good, (5, d, 3)), FLAT).cutoffs(0.95)[:4] == 0.5).all()
+    assert (claims_of(made(FLAT, *good, (5, d, 3)), FLAT).cutoffs(0.95)[:4] < 0.925).all()
     cutoffs = claims_of(made(FLAT, *good, (2, d, 3), (3, d, 0)), FLAT).cutoffs(0.95)
-    assert (cutoffs[:3] == 0.5).all() and cutoffs[3] > 0.925
+    assert (cutoffs[:3] < 0.925).all() and cutoffs[3] > 0.925
     (route,) = routing(FLAT, HeldOut.of(*made(FLAT, good[0], (8, d, 3), (2, d, 0))), None, [0.95])
     assert route.answered == route.right == 2000 and "d" in route.never_given
 

@@ -1,84 +1,98 @@
 """`labelspace export`: write a model that runs without PyTorch, and check its answers."""
 
+from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from labelspace.errors import InputError
-from labelspace.exported.model import Model
-from labelspace.features.ngrams import Ngrams
-from labelspace.io.output_folder import replacing_folder, write_index
-from labelspace.model import export
+from labelspace.exported.exported_model import Model
+from labelspace.io.output_folder import check_output_folder, replacing_folder, write_index
 from labelspace.model.answers import Answerer
+from labelspace.model.cascade import Cascade, choose_cascade
+from labelspace.model.export_check import compare_answers, cpu_seconds, probe_texts
 from labelspace.model.predictor import Predictor, model_folder
 
-PROBES = 100
-ODD_PROBES = (
-    "?",
-    "Café 苹果 \N{THUMBS UP SIGN}",
-    "It's 2 o'clock,\tisn't it?",
-    "a long text " * 200,
-)
-MAX_GAP_IN_FLOAT32 = 0.01
-"""No probe's confidence may differ from the original's by more than this."""
-MAX_MEAN_GAP_IN_INT8 = 0.1
+DESCRIPTION, KIND = "export.json", "an earlier export"
+PACKAGES = ("onnx", "onnxruntime", "onnxscript")
 
 
-def probe_texts(predictor: Predictor) -> list[str]:
-    """Made-up texts to check with, from label names and known words. A model stores no texts."""
-    tree, rng = predictor.taxonomy, np.random.default_rng(0)
-    names = [tree.words(node).replace("_", " ") for node in range(len(tree))]
-    words = " ".join(names).split()
-    for model in (predictor, *predictor.members):
-        for featurizer in model.model.task.featurizers.values():
-            words += list(featurizer.word_ids)[:2000] if isinstance(featurizer, Ngrams) else []
-    texts = [
-        " ".join([names[rng.integers(len(names))], *rng.choice(words, rng.integers(12))])
-        for _ in range(PROBES - len(ODD_PROBES))
-    ]
-    return [text.strip() or "?" for text in (*texts, *ODD_PROBES)]
+@dataclass(frozen=True, repr=False)
+class Export:
+    """A finished export.
+
+    Attributes:
+        folder: Where it is.
+        version: The name that its service gives in each reply.
+        findings: What its check found, in sentences.
+    """
+
+    folder: Path
+    version: str
+    findings: list[str]
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+    def __repr__(self) -> str:
+        megabytes = sum(path.stat().st_size for path in self.folder.iterdir()) / 1e6
+        wrote = f"Wrote {self.folder} ({megabytes:,.1f} MB, version {self.version})."
+        return "\n".join(
+            [*self.findings, f"{wrote} To try it: python {self.folder / 'predict.py'}"]
+        )
 
 
-def _compare(answers: list[dict[str, Any]], expected: list[dict[str, Any]], int8: bool) -> str:
-    """Say how well an export's answers match the original's, or refuse it."""
-    pairs = list(zip(answers, expected, strict=True))
-    same = np.array([ours["prediction"] == theirs["prediction"] for ours, theirs in pairs])
-    gaps = np.abs([ours["confidence"] - theirs["confidence"] for ours, theirs in pairs])
-    finding = (
-        f"On {len(pairs)} made-up texts, {same.sum()} answers are the same as the original's, and "
-        f"confidences differ by {gaps.mean():.4f} on average."
+def _cascade_finding(cascade: Cascade, model: Model, probes: list[str], seconds: float) -> str:
+    """What a cascade gains and loses. The original model took `seconds` for the probes."""
+    member = model.classifier.members[cascade.member]
+    own = cpu_seconds(lambda texts: member.scores(texts, []), probes)
+    own += cascade.share * cpu_seconds(model.predict, probes)
+    return (
+        f"The n-gram member answers {1 - cascade.share:.0%} of the validation texts alone. Their "
+        f"accuracy is then {cascade.accuracy:.3f}, against the whole model's "
+        f"{cascade.whole_accuracy:.3f}, both before rounding to 8 bits. At that share, short texts "
+        f"are answered {seconds / own:.1f} times as fast as by the original."
     )
-    if int8:
-        matches = same.mean() >= 0.5 and gaps.mean() <= MAX_MEAN_GAP_IN_INT8
-    else:  # A near tie may still fall the other way.
-        matches = same.mean() >= 0.98 and gaps[same].max() <= MAX_GAP_IN_FLOAT32
-    if not matches:
-        cure = "Export without --int8" if int8 else "Use labelspace.load, or another encoder"
-        raise InputError(f"The export does not match, and was not kept. {finding} {cure}.")
-    return finding
 
 
-def export_model(model: Path, out: Path, int8: bool) -> None:
+def export_model(
+    model: Path, out: Path, int8: bool = False, fast: bool = False, label_map: Any = None
+) -> Export:
     """Write an export, which replaces an earlier one only if its answers match the model's.
 
     Args:
         model: A saved model's folder, or a comparison's.
         out: A new folder, an empty one, or an earlier export.
         int8: Whether to store encoders in 8 bits.
+        fast: Whether to do that, and also let an ensemble's n-gram member answer when it is sure.
+        label_map: Renames and merges the labels of the answers.
     """
-    if not all(map(find_spec, ("onnx", "onnxruntime"))):
-        raise InputError("Export needs onnx and onnxruntime. Run: pip install onnx onnxruntime")
-    folder = model_folder(model)
+    if not all(map(find_spec, PACKAGES)):
+        raise InputError(f"Export needs more packages. Run: pip install {' '.join(PACKAGES)}")
+    from labelspace.model import export
+
+    folder, int8 = model_folder(model), int8 or fast
     if out.resolve().is_relative_to(folder.resolve()):
         raise InputError(f"--out {out} lies within the model. Name another folder.")
-    predictor = Predictor.load(folder)
+    check_output_folder(out, DESCRIPTION, KIND)
+    predictor, findings = Predictor.load(folder), []
     export.check_exportable(predictor)
-    answerer, probes = Answerer(predictor), probe_texts(predictor)
+    cascade = choose_cascade(predictor) if fast else None
+    if isinstance(cascade, str):
+        findings, cascade = [f"--fast does only what --int8 does here, since {cascade}."], None
+    elif cascade:
+        predictor.summary = predictor.summary.model_copy(update={"held_out": cascade.held_out})
+    answerer, probes = Answerer(predictor, label_map=label_map), probe_texts(predictor)
     expected = answerer.rows(probes)
-    with replacing_folder(out, export.DESCRIPTION, "an earlier export") as draft:
-        write_index(draft, export.DESCRIPTION, export.write_export(answerer, draft, int8))
-        finding = _compare(Model(draft).predict(probes), expected, int8)
-    megabytes = sum(path.stat().st_size for path in out.iterdir()) / 1e6
-    print(f"{finding}\nWrote {out} ({megabytes:,.1f} MB). To try it: python {out / 'predict.py'}")
+    seconds = cpu_seconds(answerer.rows, probes) if cascade else 0
+
+    with replacing_folder(out, DESCRIPTION, KIND) as draft:
+        description = export.write_export(answerer, draft, int8, cascade)
+        # The check is of the whole model, which includes the member that a cascade starts with.
+        write_index(draft, DESCRIPTION, description | {"cascade": None})
+        whole = Model(draft)
+        findings.append(compare_answers(whole.predict(probes), expected, int8))
+        if cascade:
+            findings.append(_cascade_finding(cascade, whole, probes, seconds))
+            write_index(draft, DESCRIPTION, description)
+    return Export(out, description["version"], findings)

@@ -63,6 +63,16 @@ class HeldOut(NamedTuple):
     def texts(self) -> int:
         return self.rows[-1] + 1 if self.rows else 0
 
+    def where(self, is_own: np.ndarray, other: "HeldOut") -> Self:
+        """These answers for the texts that N booleans pick, and another model's for the rest."""
+        own, others = is_own[self.rows], ~is_own[other.rows]
+        columns = [
+            np.append(np.array(ours)[own], np.array(theirs)[others])
+            for ours, theirs in zip(self, other, strict=True)
+        ]
+        order = np.argsort(columns[0], kind="stable")
+        return self._make(column[order].tolist() for column in columns)
+
     def chunks(self, labels: int) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """Yield the probabilities, predicted nodes and true nodes as dense arrays, in chunks."""
         places, shape = (self.rows, self.nodes), (self.texts, labels)

@@ -7,7 +7,7 @@ import json
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -15,7 +15,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import regex
 
-from .answers import TINY, Decoder, Tree, logit, sigmoid, softmax
+from .answers import TINY, Decoder, Scorer, Tree, confidence, logit, sigmoid, softmax
+from .cutting import leading_text
 
 TOKENS_PER_BATCH = 512
 
@@ -45,8 +46,12 @@ class Encoder:
         self.tokenizer = Tokenizer.from_file(str(folder / stored["tokenizer"]))
         self.graph, self.prefix = open_graph(folder / stored["graph"], threads), stored["prefix"]
 
+    def _ids(self, text: str) -> list[int]:
+        return list(self.tokenizer.encode(self.prefix + text).ids)
+
     def states(self, texts: Sequence[str]) -> States:
-        pieces = [self.tokenizer.encode(self.prefix + text).ids or [0] for text in texts]
+        limit = self.tokenizer.truncation["max_length"]
+        pieces = [self._ids(leading_text(text, self._ids, limit)) or [0] for text in texts]
         rows_by_length = defaultdict(list)
         for row, ids in enumerate(pieces):
             rows_by_length[len(ids)].append(row)
@@ -68,6 +73,7 @@ class Classifier:
             self.arrays = dict(arrays)
         per_node = {name: self.arrays[name] for name in ("may_end", "adjustment")}
         self.decoder = Decoder(tree, **stored["decoder"], **per_node)
+        self.members = [KINDS[m["kind"]](folder, m, tree) for m in stored.get("members", ())]
 
     def scores(self, texts: Sequence[str], states: list[States]) -> np.ndarray:
         """The N x L scores, given the texts and each encoder's states of them."""
@@ -88,7 +94,7 @@ class Classifier:
 
 
 class Network(Classifier):
-    """A small graph from an encoder's token states to logits."""
+    """A small graph from an encoder's token states to logits and sentence vectors."""
 
     def __init__(self, folder: Path, stored: dict[str, Any], tree: Tree) -> None:
         super().__init__(folder, stored, tree)
@@ -96,19 +102,18 @@ class Network(Classifier):
 
     def scores(self, texts: Sequence[str], states: list[States]) -> np.ndarray:
         batches = states[self.stored["encoder"]]
-        logits = np.empty((len(texts), len(self.tree.parents)))
-        vectors = np.empty((len(texts), batches[0][1].shape[2]))
-        for rows, tokens in batches:
-            vectors[rows] = means = tokens.mean(1)
-            inputs = means[:, None] if self.stored["pooled"] else tokens
-            logits[rows] = self.graph.run(None, {"states": inputs})[0]
+        outputs = [self.graph.run(None, {"states": tokens}) for _, tokens in batches]
+        order = np.argsort([row for rows, _ in batches for row in rows])
+        logits, vectors = (
+            np.concatenate(each, dtype=np.float64)[order] for each in zip(*outputs, strict=True)
+        )
         own = self.activation(logits)
         return self.finished(own, self._unseen(vectors, own) if "names" in self.arrays else None)
 
     def _unseen(self, vectors: np.ndarray, own: np.ndarray) -> np.ndarray:
         """The probabilities of the classes that had no texts, from their names."""
         arrays, known = self.arrays, self.arrays["is_known"]
-        centred = unit_length(unit_length(vectors) - arrays["centre"])
+        centred = unit_length(vectors - arrays["centre"])
         to_names, to_means = centred @ arrays["names"].T, centred @ arrays["means"].T
         evidence = [each[:, known].max(1) for each in (to_names, to_means, own)]
         per_text = arrays["evidence"][1:-1] @ evidence + arrays["evidence"][-1]
@@ -171,10 +176,6 @@ class Ngrams(Classifier):
 class Blend(Classifier):
     """A weighted sum of its members' log-odds."""
 
-    def __init__(self, folder: Path, stored: dict[str, Any], tree: Tree) -> None:
-        super().__init__(folder, stored, tree)
-        self.members = [KINDS[each["kind"]](folder, each, tree) for each in stored["members"]]
-
     def scores(self, texts: Sequence[str], states: list[States]) -> np.ndarray:
         own, floor = [], self.stored["floor"]
         for member in self.members:
@@ -187,3 +188,44 @@ class Blend(Classifier):
 
 
 KINDS: dict[str, type[Classifier]] = {"network": Network, "ngrams": Ngrams, "blend": Blend}
+
+
+class Cascade:
+    """An ensemble whose n-gram member answers alone when it is sure, which spares the encoder.
+
+    It stands in for a `Decoder`. Its scores and logits have one more column, which is 1 where the
+    member answered, so that each text is decoded by the rule of the model that scored it.
+
+    Args:
+        ensemble: The whole model.
+        member: The position of its n-gram member.
+        cutoff: The confidence from which that member answers.
+    """
+
+    def __init__(self, ensemble: Classifier, member: int, cutoff: float) -> None:
+        self.member, self.cutoff = ensemble.members[member], cutoff
+        self.decoders = ensemble.decoder, self.member.decoder
+        self.tree, self.one_path = ensemble.tree, ensemble.decoder.one_path
+
+    def scores(self, texts: Sequence[str], ensemble_scores: Scorer) -> np.ndarray:
+        scores, decoder = self.member.scores(texts, []), self.member.decoder
+        labels = self.tree.with_descendants(decoder.chosen(decoder.logits(scores)))
+        probabilities = decoder.probabilities(scores)
+        is_sure = confidence(probabilities, labels, self.tree, self.one_path) >= self.cutoff
+        if len(unsure := np.flatnonzero(~is_sure)):
+            scores[unsure] = ensemble_scores([texts[row] for row in unsure])
+        return np.column_stack([scores, is_sure])
+
+    def _by_rows(self, step: Callable[..., np.ndarray], values: np.ndarray) -> np.ndarray:
+        rows = [np.flatnonzero(values[:, -1] == mark) for mark in (0, 1)]
+        parts = map(step, self.decoders, (values[each, :-1] for each in rows))
+        return np.concatenate(list(parts))[np.argsort(np.concatenate(rows))]
+
+    def logits(self, scores: np.ndarray) -> np.ndarray:
+        return np.column_stack([self._by_rows(Decoder.logits, scores), scores[:, -1]])
+
+    def calibrated(self, logits: np.ndarray) -> np.ndarray:
+        return self._by_rows(Decoder.calibrated, logits)
+
+    def chosen(self, logits: np.ndarray) -> np.ndarray:
+        return self._by_rows(Decoder.chosen, logits)

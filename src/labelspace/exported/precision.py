@@ -19,9 +19,11 @@ RISK = 0.1
 """The accepted probability that answers show a precision by luck."""
 MAX_ERROR_RATIO = 6
 """The least sure answers may be wrong this many times as often as the precision allows, at most."""
+MAX_SHARE_DOUBTED = 0.15
+"""A model that is too modest loses at most this share of its right answers to that rule."""
 COMMON = 3
 """A label with this many times `answers_needed` must show the precision with no help."""
-STEPS = 1 / (1 + np.exp(-np.arange(0, 13, 0.1)))
+STEPS = 1 / (1 + np.exp(-np.arange(0, 13, 0.05)))
 """The cut-offs that are tried, from 0.5 up."""
 NEVER = math.inf
 
@@ -77,13 +79,19 @@ class PrecisionCurve(NamedTuple):
         return next((at for at, *counts in steps if at >= lowest and passes(*counts)), NEVER)
 
     def floor(self, precision: float) -> float:
-        """The cut-off below which answers are too often wrong, however good those above it are.
+        """The cut-off below which answers are too doubtful, however good those above it are.
+
+        Doubt is judged both by the answers' own probability and by how many of them were wrong.
+        Texts of an unknown kind gather among such answers, so this also guards against those.
 
         >>> PrecisionCurve([0.5, 0.6, 0.9], [310, 300, 200], [302, 300, 200]).floor(0.95)
         0.6
         """
         share = max(0.5, 1 - MAX_ERROR_RATIO * (1 - precision))
-        return self.cutoffs[int(np.argmax(self.right - share * np.array(self.answered)))]
+        cutoffs, answered, right = map(np.array, self)
+        is_affordable = right >= (1 - MAX_SHARE_DOUBTED) * right[0]
+        by_probability = cutoffs[is_affordable & (cutoffs <= share + 0.005)].max()
+        return float(max(by_probability, cutoffs[np.argmax(right - share * answered)]))
 
     def showing(self, precision: float) -> float:
         """The lowest cut-off at which the answers show the precision.

@@ -20,14 +20,14 @@ from typing import TYPE_CHECKING
 FOLDER = Path(__file__).resolve().parent
 
 if TYPE_CHECKING:
-    from .model import Model
+    from .exported_model import Model
 else:
     # The other files are imported as a package that is named after this folder. That works however
     # this file was loaded, clashes with no module of yours, and keeps two exports apart.
     _package = ModuleType(f"labelspace_export_{os.fsencode(FOLDER).hex()}")
     _package.__path__ = [str(FOLDER)]
     sys.modules.setdefault(_package.__name__, _package)
-    Model = importlib.import_module(".model", _package.__name__).Model
+    Model = importlib.import_module(".exported_model", _package.__name__).Model
 
 
 def waiting_lines() -> Iterator[list[bytes]]:

@@ -17,7 +17,10 @@ from labelspace.errors import InputError, preview
 from labelspace.evaluation.abstention import HeldOut, routing
 from labelspace.exported import precision
 from labelspace.exported.answers import AnswerOptions, Answers, Scorer, Wording, confidence
+from labelspace.io.label_map import LabelMap
+from labelspace.io.reading import Reading
 from labelspace.model.predictor import Predictor
+from labelspace.model.watch import Watch
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -78,10 +81,12 @@ class Answerer:
     Args:
         predictor: The model.
         options: What the answers hold.
-        label_map: Renames, merges and moves the model's labels.
+        label_map: Renames, merges and moves the model's labels: a `LabelMap`, or what it reads.
 
     Attributes:
         taxonomy: The M labels of the answers: the model's own, or what the map makes of them.
+        reading: How the model's training data was read.
+        answers: The NumPy object that does the work, and that an export builds too.
 
     Raises:
         InputError: If an option is out of its range, or the precision cannot be reached.
@@ -95,12 +100,14 @@ class Answerer:
     ) -> None:
         self.predictor, self.options, self.taxonomy = predictor, options, predictor.taxonomy
         decision, targets, merged = predictor.serving_decision, np.arange(len(self.taxonomy)), None
-        if label_map:
-            self.taxonomy, targets = label_map.among(self.taxonomy.paths).onto(self.taxonomy)
+        self.reading = Reading.of(predictor.notes, predictor.taxonomy)
+        if label_map is not None:
+            self.taxonomy, targets = _bound(label_map, predictor).onto(self.taxonomy)
             merged = _merged(predictor.taxonomy, self.taxonomy, targets)
         self._label_cells = LabelCells(self.taxonomy, predictor.notes)
         wording = self._label_cells.wording._replace(
             candidates=np.unique(targets[decision.ends > 0]).tolist(),
+            level_columns=self.reading.level_columns,
             merged=merged,
         )
         self.answers = Answers(decision.decoder, wording, predictor.scores, WORD_AS_WRITTEN)
@@ -178,13 +185,35 @@ class Answerer:
         """
         return self.answers.rows(texts, self.options, self._cutoffs, scorer)
 
+    @contextmanager
+    def watching(self) -> Iterator[Scorer]:
+        """Give a scorer for `rows`. At the end, warn if its texts void the promised precision."""
+        if not self.options.precision:
+            yield self.predictor.scores
+            return
+        watch = Watch(self.predictor)
+        yield watch.scores
+        if warning := watch.warning():
+            log.warning(warning)
+
     def frame(self, texts: Sequence[str], index: Any = None) -> "pd.DataFrame":
-        """The same as `rows`, as a DataFrame with this index."""
+        """The same as `rows`, as a DataFrame with this index, and `watching` the texts."""
         import pandas as pd
 
         columns = self.answers.columns(self.options)
-        table = pd.DataFrame(self.rows(texts), index, list(columns), dtype=object)
+        with self.watching() as scorer:
+            table = pd.DataFrame(self.rows(texts, scorer), index, list(columns), dtype=object)
         return table.astype({name: float for name, kind in columns.items() if kind == "number"})
+
+
+def _bound(label_map: Any, predictor: Predictor) -> LabelMap:
+    """What a label map means for a model's labels."""
+    if isinstance(label_map, LabelMap):
+        return label_map.among(predictor.taxonomy.paths)
+    bound = _bound(LabelMap.read(label_map, predictor.notes.get("path_sep")), predictor)
+    if bound.unused:
+        log.warning(f"{bound.name} maps {preview(bound.unused)}, which the model does not have.")
+    return bound
 
 
 def _merged(own: Taxonomy, mapped: Taxonomy, targets: np.ndarray) -> tuple[list[int], list[int]]:

@@ -13,7 +13,7 @@ from labelspace import __version__, exported
 from labelspace.data.text import WORD_AS_WRITTEN, word_patterns
 from labelspace.errors import InputError
 from labelspace.evaluation.decisions import Decision
-from labelspace.exported.model import FORMAT
+from labelspace.exported.exported_model import FORMAT
 from labelspace.features.ngrams import MAX_CHARACTERS_READ, Ngrams
 from labelspace.features.tokens import Pieces
 from labelspace.files import checksums, digest, sha256, write_text
@@ -23,10 +23,11 @@ from labelspace.methods.general.finetune import FineTune
 from labelspace.methods.general.tree_anchors import TreeAnchors
 from labelspace.model import card, onnx_graphs
 from labelspace.model.answers import Answerer
+from labelspace.model.cascade import Cascade
 from labelspace.model.manifest import CARD
 from labelspace.model.predictor import Predictor
+from labelspace.model.quantization import quantize
 
-DESCRIPTION = "export.json"
 EXPORTABLE = "tfidf-linear, embedding-linear, tree-anchors, finetune and ensembles of these"
 USE = """## Use
 
@@ -69,7 +70,10 @@ class Exporter:
             name = f"encoder-{len(self.encoders)}"
             stored = {"graph": f"{name}.onnx", "tokenizer": f"{name}-tokenizer.json"}
             network = fine_tuned or pieces.network()
-            onnx_graphs.write_encoder(network, self.folder / stored["graph"], self.int8)
+            limit = pieces.tokenizer.truncation["max_length"]
+            onnx_graphs.write_encoder(network, self.folder / stored["graph"], limit)
+            if self.int8:
+                quantize(self.folder / stored["graph"])
             shutil.copyfile(files[1], self.folder / stored["tokenizer"])
             self.encoders[key] = stored | {"prefix": pieces.metadata.prefix}
         return list(self.encoders).index(key)
@@ -81,16 +85,16 @@ class Exporter:
         assert isinstance(pieces, Pieces)
         head: Any
         if isinstance(model, EmbeddingLinear):
-            head, stored["encoder"] = onnx_graphs.LinearHead(model.weights), self._encoder(pieces)
+            stored["encoder"] = self._encoder(pieces)
+            head = onnx_graphs.LinearHead(pieces, model.weights)
         else:
             assert isinstance(model, FineTune | TreeAnchors)
             stored["encoder"] = self._encoder(pieces, model.backbone.network)
             model.backbone.network = None
-            head, stored["sigmoids"] = onnx_graphs.PathHead(model), model.has_sigmoids
-        stored["pooled"] = getattr(pieces.spec, "pooled", False)
+            head, stored["sigmoids"] = onnx_graphs.PathHead(pieces, model), model.has_sigmoids
         onnx_graphs.write_head(head, pieces.sizes["width"], self.folder / stored["graph"])
 
-        anchors = getattr(model, "name_anchors", None)
+        anchors = model.name_anchors
         if not anchors or not anchors.weights.any() or not len(model.task.unseen_leaves):
             return stored, {}
         arrays = {key: value.cpu().numpy() for key, value in anchors.state_dict().items()}
@@ -159,13 +163,16 @@ def _write_card(model: Path, folder: Path, notes: list[str]) -> None:
         write_text(folder / CARD, about + "\n\n".join([USE, *notes]) + "\n")
 
 
-def write_export(answerer: Answerer, folder: Path, int8: bool) -> dict[str, Any]:
+def write_export(
+    answerer: Answerer, folder: Path, int8: bool, cascade: Cascade | None
+) -> dict[str, Any]:
     """Write an export's files into an empty folder. The predictor cannot be used afterwards.
 
     Args:
         answerer: Holds a model that `check_exportable` accepts, and the labels of its answers.
         folder: The folder to fill.
         int8: Whether to store encoders in 8 bits.
+        cascade: When the n-gram member answers alone, if it ever does.
 
     Returns:
         The content of `export.json`, which is left to write.
@@ -177,12 +184,13 @@ def write_export(answerer: Answerer, folder: Path, int8: bool) -> dict[str, Any]
         "format": FORMAT,
         "labelspace": __version__,
         "int8": int8,
-        "text_columns": ["text"],
+        "text_columns": answerer.reading.text,
         "word_pattern": f"(?V1){WORD_AS_WRITTEN.pattern}",
         "wording": answerer.answers.wording._asdict(),
         "parents": predictor.taxonomy.parents.tolist(),
         "encoders": list(exporter.encoders.values()),
         "model": model,
+        "cascade": cascade and {"member": cascade.member, "cutoff": cascade.cutoff},
     }
     number, content = predictor.summary.version, digest([description, checksums(folder)])[:12]
 
@@ -192,6 +200,8 @@ def write_export(answerer: Answerer, folder: Path, int8: bool) -> dict[str, Any]
     for module in Path(exported.__file__).parent.glob("[!_]*.py"):
         shutil.copyfile(module, folder / module.name)
     notes = ["The scores above are from before the weights were rounded to 8 bits."] * int8
+    if cascade:
+        notes.append("The n-gram member answers alone where it is sure, unlike in those scores.")
     if answerer.answers.wording.merged:
         notes.append("A label map has changed the labels above. `export.json` has the new ones.")
     _write_card(predictor.folder, folder, notes)

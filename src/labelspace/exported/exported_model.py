@@ -10,27 +10,13 @@ from typing import Any
 import numpy as np
 import regex
 
-from .answers import AnswerOptions, Answers, Tree, Wording
-from .classifiers import KINDS, Encoder
+from .answers import AnswerOptions, Answers, Scorer, Tree, Wording
+from .cells import joined_text, plain
+from .classifiers import KINDS, Cascade, Encoder
 from .precision import cutoffs_for, read_claims
 
 FORMAT = 2
 TEXTS_AT_ONCE = 256
-
-
-def _cell(value: Any) -> Any:
-    """A Python value as a file's cell would hold it."""
-    if isinstance(value, list | tuple | np.ndarray):
-        return [_cell(each) for each in value]
-    if isinstance(value, bytes | bytearray):
-        return value.decode("utf-8-sig", errors="replace")
-    is_missing = not isinstance(value, str) and str(value) in ("None", "nan", "<NA>", "NaT")
-    return None if is_missing else value
-
-
-def joined_text(cells: Sequence[Any], places: Sequence[int]) -> str:
-    parts = [" ".join(c) if isinstance(c, list) else "" if c is None else str(c) for c in cells]
-    return "\n".join(filter(None, map(str.strip, parts))).encode(errors="replace").decode()
 
 
 class Model:
@@ -57,7 +43,12 @@ class Model:
         tree, wording = Tree(stored["parents"]), Wording(**stored["wording"])
         self.classifier = KINDS[stored["model"]["kind"]](folder, stored["model"], tree)
         words = regex.compile(stored["word_pattern"])
-        self._answers = Answers(self.classifier.decoder, wording, self._scores, words)
+        decoder: Any = self.classifier.decoder
+        scorer: Scorer = self._scores
+        if stored["cascade"]:
+            decoder = Cascade(self.classifier, **stored["cascade"])
+            scorer = partial(decoder.scores, ensemble_scores=self._scores)
+        self._answers = Answers(decoder, wording, scorer, words)
         claims = json.loads((folder / "held-out.json").read_text(encoding="utf-8"))
         self._cutoffs = lru_cache(partial(cutoffs_for, read_claims(claims)))
 
@@ -71,6 +62,8 @@ class Model:
     def _columns_of(self, table: Any) -> list[Any]:
         """The text columns of a table, or the text cells of one record."""
         keys = {str(key).strip().casefold(): key for key in table}
+        if len(keys) == len(self.text_columns) == 1:
+            return [table[key] for key in keys.values()]
         wanted = [name.strip().casefold() for name in self.text_columns]
         if absent := [name for name in wanted if name not in keys]:
             raise ValueError(f"There is no {absent[0]!r}. The model reads {self.text_columns}.")
@@ -78,7 +71,7 @@ class Model:
 
     def _text(self, value: Any) -> str:
         cells = self._columns_of(value) if isinstance(value, Mapping) else [value]
-        return joined_text(list(map(_cell, cells)), range(len(cells)))
+        return joined_text(list(map(plain, cells)), range(len(cells)))
 
     def predict(
         self,
