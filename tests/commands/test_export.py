@@ -97,11 +97,12 @@ def traced_already(blend, monkeypatch):
 
 
 def with_own_modules(encoder, folder):
-    """The encoder as a sentence-transformers model with max pooling and a dense layer."""
+    """The encoder as a sentence-transformers model with a length, max pooling and Dense."""
     shutil.copytree(encoder, folder)
     kinds = {"": "Transformer", "1": "Pooling", "2": "Dense"}
     listed = [{"path": at, "type": f"sentence_transformers.{kind}"} for at, kind in kinds.items()]
     write_json(folder / "modules.json", listed)
+    write_json(folder / "sentence_bert_config.json", {"max_seq_length": 14})
     write_json(folder / "1/config.json", {"pooling_mode": "max"})
     write_json(folder / "2/config.json", {"in_features": 32, "out_features": 24, "bias": False})
     save_file({"linear.weight": torch.randn(24, 32) / 8}, folder / "2/model.safetensors")
@@ -112,7 +113,12 @@ def with_own_modules(encoder, folder):
     ("name", "kind", "settings", "defaults"),
     [
         ("ensemble", "multipath", {"members": FROZEN}, {"zero_shot": True, "other": "saw"}),
-        ("ensemble", "flat", {"members": FROZEN}, {"zero_shot": True, "pooled": True}),
+        (
+            "ensemble",
+            "flat",
+            {"members": FROZEN},
+            {"zero_shot": True, "pooled": True, "windows": True},
+        ),
         ("finetune", "tree", {"other": "saw"}, {}),
         ("tfidf-linear", "multilabel", {"decoding": "closed", "pairs": [True]}, {}),
     ],

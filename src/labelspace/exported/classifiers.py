@@ -17,6 +17,7 @@ import regex
 
 from .answers import TINY, Decoder, Scorer, Tree, confidence, logit, sigmoid, softmax
 from .cutting import leading_text
+from .windows import Windows
 
 TOKENS_PER_BATCH = 512
 
@@ -45,6 +46,7 @@ class Encoder:
 
         self.tokenizer = Tokenizer.from_file(str(folder / stored["tokenizer"]))
         self.graph, self.prefix = open_graph(folder / stored["graph"], threads), stored["prefix"]
+        self.windows = Windows(*stored["windows"]) if stored["windows"] else None
 
     def _ids(self, text: str) -> list[int]:
         return list(self.tokenizer.encode(self.prefix + text).ids)
@@ -52,16 +54,21 @@ class Encoder:
     def states(self, texts: Sequence[str]) -> States:
         limit = self.tokenizer.truncation["max_length"]
         pieces = [self._ids(leading_text(text, self._ids, limit)) or [0] for text in texts]
-        rows_by_length = defaultdict(list)
+        rows_by_length, batches = defaultdict(list), []
         for row, ids in enumerate(pieces):
-            rows_by_length[len(ids)].append(row)
-        batches = []
+            if self.windows and len(ids) > self.windows.size:
+                parts = [self._run([part])[0] for part in self.windows.split(np.array(ids))]
+                batches.append(([row], self.windows.join(parts)[None]))
+            else:
+                rows_by_length[len(ids)].append(row)
         for length, rows in rows_by_length.items():
             size = max(1, TOKENS_PER_BATCH // length)
             for batch in (rows[start : start + size] for start in range(0, len(rows), size)):
-                batch_ids = np.array([pieces[row] for row in batch], dtype=np.int64)
-                batches.append((batch, self.graph.run(None, {"ids": batch_ids})[0]))
+                batches.append((batch, self._run([pieces[row] for row in batch])))
         return batches
+
+    def _run(self, ids: Sequence[Any]) -> np.ndarray:
+        return np.asarray(self.graph.run(None, {"ids": np.array(ids, dtype=np.int64)})[0])
 
 
 class Classifier:

@@ -48,7 +48,7 @@ class Exporter:
 
     def __init__(self, folder: Path, int8: bool) -> None:
         self.folder, self.int8 = folder, int8
-        self.encoders: dict[object, dict[str, str]] = {}
+        self.encoders: dict[object, dict[str, Any]] = {}
 
     def classifier(self, predictor: Predictor, decision: Decision, name: str) -> dict[str, Any]:
         """Write a model's files, whose names start with `name`, and return its description."""
@@ -65,17 +65,18 @@ class Exporter:
     def _encoder(self, pieces: Pieces, fine_tuned: Any = None) -> int:
         """Write an encoder unless it is there already, and return its number."""
         files = [pieces.folder / name for name in ("model.safetensors", "tokenizer.json")]
-        key = fine_tuned or (*map(sha256, files), pieces.metadata.prefix)
+        prefix, windows = pieces.metadata.prefix, pieces.metadata.windows
+        key = fine_tuned or (*map(sha256, files), prefix, windows)
         if key not in self.encoders:
             name = f"encoder-{len(self.encoders)}"
             stored = {"graph": f"{name}.onnx", "tokenizer": f"{name}-tokenizer.json"}
             network = fine_tuned or pieces.network()
-            limit = pieces.tokenizer.truncation["max_length"]
+            limit = windows.size if windows else pieces.tokenizer.truncation["max_length"]
             onnx_graphs.write_encoder(network, self.folder / stored["graph"], limit)
             if self.int8:
                 quantize(self.folder / stored["graph"])
             shutil.copyfile(files[1], self.folder / stored["tokenizer"])
-            self.encoders[key] = stored | {"prefix": pieces.metadata.prefix}
+            self.encoders[key] = stored | {"prefix": prefix, "windows": windows}
         return list(self.encoders).index(key)
 
     def network(self, predictor: Predictor, name: str) -> Part:
