@@ -17,6 +17,7 @@ from safetensors.torch import save_file
 from transformers import AutoConfig, AutoModel
 
 import labelspace
+import project
 import toy
 from labelspace.automl.fit import fit_best, with_members
 from labelspace.commands.export import export_model
@@ -212,6 +213,13 @@ def test_it_runs_without_our_libraries_and_answers_each_line_at_once(blend):
     assert [json.loads(line)["prediction"] for line in rest] == [None, "tool > hammer"]
     pins = (blend[1] / "requirements.txt").read_text().split()
     assert [pin.split("==")[0] for pin in pins] == ["numpy", "onnxruntime", "regex", "tokenizers"]
+
+
+def test_the_documented_program_answers(blend, tmp_path):
+    (tmp_path / "exported").symlink_to(blend[1])
+    program = project.code_blocks("docs/export.md", "python")[0] + "\nprint(*answers[0])"
+    columns = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
+    assert columns.split()[:3] == ["prediction", "confidence", "best_guess"]
 
 
 def test_a_line_of_json_may_hold_several_lines_of_text(blend):
