@@ -11,34 +11,39 @@ from labelspace.features.base import Metadata
 from labelspace.files import read_json, sha256, write_text
 from labelspace.markdown import markdown
 from labelspace.model.manifest import CARD, Manifest
-from labelspace.model.summary import SUMMARY, Summary
+from labelspace.model.summary import SUMMARY, Scores, Summary
 
 MAX_LABELS_LISTED = 100
 USE = """## Use
 
 ```sh
-labelspace predict THIS_FOLDER new.csv --text COLUMN --out answers.csv
+labelspace predict THIS_FOLDER new.csv --out answers.csv
 ```
 
 In Python, call `labelspace.load(folder).predict(texts)`. The scores hold for texts like those that
 the model learnt from. `labelspace evaluate` scores it on others."""
 
 
+def _score_row(split: str, scores: Scores) -> str:
+    macro_f1 = scores.macro_f1 if scores.specific_macro_f1 is None else scores.specific_macro_f1
+    figures = (f"{figure:.3f}" for figure in (scores.accuracy, macro_f1, scores.micro_f1))
+    return f"| {split} | {scores.texts:,} | {' | '.join(figures)} |"
+
+
 def _scores(summary: Summary) -> Iterator[str]:
     measured = {"valid": summary.valid, "test": summary.test}
-    rows = [
-        f"| {split} | {s.texts:,} | {s.accuracy:.3f} | {s.micro_f1:.3f} | {s.macro_f1:.3f} |"
-        for split, s in measured.items()
-        if s
-    ]
+    rows = [_score_row(split, scores) for split, scores in measured.items() if scores]
     if not rows:
         yield "There were too few texts to hold any out, so the model has not been scored."
         return
-    header = ["| Split | Texts | Accuracy | Micro-F1 | Macro-F1 |", "| --- " * 5 + "|"]
+    header = ["| Split | Texts | Accuracy | Macro-F1 | Micro-F1 |", "| --- " * 5 + "|"]
     yield "\n".join([*header, *rows])
-    yield "The validation texts chose the model's settings, so their scores are a little high."
-    if splits := " and ".join(summary.learnt_from):
-        yield f"It was then trained again, with {splits} added. Scores on {splits} are from before."
+    yield (
+        "Macro-F1 is the mean over the most specific labels that have texts in the split. The "
+        "validation texts chose the model's settings, so their scores are a little high."
+    )
+    if summary.learnt_from:
+        yield "The model then learnt from these texts too. The scores are from before that."
 
 
 def _labels(tree: Taxonomy, counts: list[int]) -> Iterator[str]:
@@ -73,11 +78,12 @@ def write_card(folder: Path, manifest: Manifest, summary: Summary) -> None:
     data = f" of {markdown(summary.data)}" if summary.data else ""
     members = ", ".join(manifest.settings.get("members", ()))
     blend = f", a blend of {markdown(members)}" if members else ""
+    version = f" It is version {summary.version}, of {summary.date}." if summary.version else ""
     paragraphs = [
         "# Text classifier",
         f"labelspace {__version__} trained this model on {manifest.statistics['texts']:,} "
-        f"texts{data}. Its method is {markdown(manifest.method)}{blend}. `model.json` has the "
-        "settings.",
+        f"texts{data}.{version} Its method is {markdown(manifest.method)}{blend}. `model.json` has "
+        "the settings.",
         "## Scores",
         *_scores(summary),
         "## Labels",
