@@ -16,11 +16,11 @@ RNG = np.random.default_rng
 
 
 def test_hlscl_moves_its_anchors_on_the_manifold_alone(encoder):
-    classifier, [(stage, before, after)] = toy.stages(
+    _, [(stage, before, after)] = toy.stages(
         "hlscl", encoder, lambda s: s.module.head.anchors.clone(), epochs=2
     )
     adam, riemannian = stage.optimizers
-    anchors = classifier._predictor.model.head.anchors
+    anchors = stage.module.head.anchors
     assert all(p is not anchors for group in adam.param_groups for p in group["params"])
     assert (type(riemannian).__name__, riemannian.param_groups[0]["params"]) == (
         "RiemannianSGD",

@@ -137,7 +137,8 @@ def _read_modules(source: Path, prefix: str) -> SentenceModules:
 
     folders = [source / each["path"] for each in listed]
     layers: list[DenseLayer] = []
-    weights, unit_input = {}, False
+    weights: dict[str, Tensor] = {}
+    unit_input = False
     for kind, folder in zip(kinds[2:], folders[2:], strict=True):
         for key, value in read_object(folder / "config.json").items():
             is_rewired = key.startswith("module_") and value not in (None, "sentence_embedding")

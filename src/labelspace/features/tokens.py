@@ -127,6 +127,7 @@ class Pieces(Featurizer[PiecesSpec]):
 
     def transform(self, texts: Sequence[str]) -> Ragged:
         tokenizer, prefix = self.tokenizer, self.metadata.prefix
+        assert tokenizer.truncation
         limit = tokenizer.truncation["max_length"]
 
         def ids_of(text: str) -> list[int]:

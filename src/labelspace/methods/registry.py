@@ -125,7 +125,7 @@ def _shipped() -> dict[str, str]:
 @cache
 def _shipped_variants() -> dict[str, str]:
     """The method of which each variant is one. The source is read, as importing it is slow."""
-    found = {}
+    found: dict[str, str] = {}
     for name, module in _shipped().items():
         source = FOLDER.joinpath(*module.split(".")[2:]).with_suffix(".py").read_bytes()
         for node in ast.walk(ast.parse(source)) if b"variants" in source else ():

@@ -240,7 +240,7 @@ def train_model(
         The model, and the history of its training. `BaseTrainer` describes `earlier_history`.
     """
     statistics = label_statistics(train.labels, Taxonomy.load(folder / "taxonomy.json"))
-    with registry.method(name).model.training(settings, seed, checkpoints) as trainer:
+    with registry.method(name).model.new_trainer(settings, seed, checkpoints) as trainer:
         trainer.earlier_history, trainer.verbose = earlier_history, verbose
         trainer.reseed("build")
         model = build_model(name, settings, folder, statistics, False)

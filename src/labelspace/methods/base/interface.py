@@ -139,7 +139,7 @@ class BaseMethod(Generic[SettingsT]):
 
     @classmethod
     @contextmanager
-    def training(
+    def new_trainer(
         cls, settings: SettingsT, seed: int, checkpoints: Checkpoints | None
     ) -> Iterator[BaseTrainer]:
         """The context in which a model is built and fitted. It gives the trainer for `fit`."""

@@ -76,7 +76,7 @@ class Method(BaseMethod[SettingsT], nn.Module):
 
     @classmethod
     @contextmanager
-    def training(
+    def new_trainer(
         cls, settings: SettingsT, seed: int, checkpoints: Checkpoints | None
     ) -> Iterator[Trainer]:
         with torch.random.fork_rng(devices=[]):  # Leave the caller's generator as it was.
