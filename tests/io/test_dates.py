@@ -16,6 +16,7 @@ FORMATS = [
     *("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y", "%d.%m.%Y, %H:%M", "%m/%d/%y %I:%M %p", "%y-%m-%d"),
     *("%d %B %Y", "%b %d, %Y", "%d-%b-%y", "%d/%b/%y %I:%M %p", "%a, %d %b %Y %H:%M:%S +0100"),
     *("%Y-%m", "%m/%Y", "%m.%Y", "%B %Y", "%Y年%m月%d日", "%a %d/%m/%Y", "%Y.%m.%d", "%G-W%V"),
+    "%H:%M %d/%m/%Y",
 ]
 
 
@@ -47,9 +48,11 @@ def read(*dates):
         (["01/01/2026", "03/04/2026"], "row 1: .*03 April 2026 .*04 March 2026"),
         (["25/03/2026", "03/25/2026"], "no day first, and '25/03/2026' has no month first"),
         (["2026-01-01", "30/02/2026"], "row 1: the time '30/02/2026' is no date"),
-        (["2026-01-01", "March 3"], "row 1: .*not a date with a year"),
+        (["2026-01-01", "March 3"], "row 1: .*not a clear date with a year"),
         (["2026-01-01", "soon"], "row 1: the time 'soon'"),
         (["2026-01-01", "46000"], "row 1: the time '46000'"),
+        (["2026-01-01", "03 04 2026"], "row 1: .*not a clear date"),
+        (["2026-01-01", "2026-01-01 10:00 +9999"], "row 1: .*not a clear date"),
         (["", None], "'day' is empty"),
     ],
 )

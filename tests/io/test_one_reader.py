@@ -119,7 +119,9 @@ def test_minus_one_among_marks_is_refused(attempt):
         attempt()
 
 
-@pytest.mark.parametrize("rows", [["ja,nein", "nein,ja"], ["3,3", "4,5"], ["0.2,0.7", "0.4,0.3"]])
+@pytest.mark.parametrize(
+    "rows", [["ja,nein", "nein,ja"], ["3,3", "4,5"], ["0.2,0.7", "0.4,0.3"], ["p,0", "q,r"]]
+)
 def test_unknown_marks_are_not_taken_for_names(rows):
     put(Path("t.csv"), "text,a,b\n" + "".join(f"x,{row}\n" for row in rows))
     with pytest.raises(InputError, match="must be 0/1"):

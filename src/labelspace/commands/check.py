@@ -8,7 +8,7 @@ from typing import Any
 from labelspace.data.taxonomy import SEPARATOR, LabelPath
 from labelspace.datasets.schema import Dataset
 from labelspace.io import audit as audits
-from labelspace.io.labelled_data import LabelledData, read_labelled
+from labelspace.io.labelled_data import read_labelled
 from labelspace.io.options import DataOptions
 
 MAX_LINES = 200
@@ -118,12 +118,8 @@ def check_data(options: DataOptions) -> CheckResult:
     )
 
 
-def read_dataset(dataset: Dataset) -> LabelledData:
-    return read_labelled(dataset.options)
-
-
 class Audit(audits.Audit):
     def __init__(self, dataset: Dataset) -> None:
-        super().__init__(read_dataset(dataset))
+        super().__init__(read_labelled(dataset.options))
         self.dataset, self.path = dataset, Path(dataset.files["file"])
         self.spelling = self.data.notes

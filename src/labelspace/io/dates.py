@@ -21,6 +21,7 @@ _THREE_NUMBERS = re.compile(
     r"(?:[^\W\d]+\.?,? )?(\d\d?)[./-] ?(\d\d?)[./-] ?(\d{4}|\d\d)(?!\d)(.*)"
 )
 _DIGITS_WITH_YEAR_LAST = re.compile(r"(\d\d?)(\d\d)((?:19|20)\d\d)()")
+_TIME_FIRST = re.compile(r"(\d\d?:\d\d\S*(?: ?[AP]M)?),? (.+)", re.IGNORECASE)
 _MONTH = re.compile(r"(\d\d?)[./-](\d{4})")
 _QUARTER = re.compile(r"(?=.*?(\d{4}))(?=.*?q([1-4]))[\dq/ -]{6,7}", re.IGNORECASE)
 _NUMBER = re.compile(r"-?\d+(\.\d+)?(e\+?\d+)?", re.IGNORECASE)
@@ -38,12 +39,13 @@ def _spelled_out(text: str) -> datetime | None:
         return None
     text = re.sub(r"[年月] ?", "-", text).replace("日", " ").strip(" -")
     with suppress(ValueError, OverflowError, ArithmeticError):
-        # A spelling that has no year takes it from the default, which two defaults reveal.
+        # Two readings reveal a year that is taken from the default, or a guess at the order.
+        year_is_first = bool(re.match(r"\d{4}", text))
         first, second = (
-            parser.parse(text, default=datetime(year, 1, 1), tzinfos=_offset)
-            for year in (2000, 2004)
+            parser.parse(text, default=datetime(year, 1, 1), dayfirst=dayfirst, tzinfos=_offset)
+            for year, dayfirst in ((2000, False), (2004, not year_is_first))
         )
-        return first if first == second else None
+        return first.astimezone(UTC) if first == second else None
     return None
 
 
@@ -62,6 +64,11 @@ def _in_order(parts: re.Match[str], order: str) -> datetime | None:
         if int(month) < 13
         else None
     )
+
+
+def _date_first(text: str) -> str:
+    parts = _TIME_FIRST.fullmatch(text)
+    return f"{parts[2]} {parts[1].rstrip(',')}" if parts else text
 
 
 def _three_numbers(found: dict[str, re.Match[str]]) -> dict[str, datetime]:
@@ -114,13 +121,13 @@ def read_times(texts: Collection[str]) -> dict[str, float]:
         pattern = _DIGITS_WITH_YEAR_LAST
         if not all(map(pattern.fullmatch, texts)):
             return {text: float(text) for text in texts}
-    numeric = {text: parts for text in texts if (parts := pattern.fullmatch(text))}
+    numeric = {text: parts for text in texts if (parts := pattern.fullmatch(_date_first(text)))}
     dates = _three_numbers(numeric) if numeric else {}
     times = {}
     for text in texts:
         date = dates.get(text) or _spelled_out(text[:MAX_CHARACTERS])
         if date is None or len(text) > MAX_CHARACTERS:
-            raise BadCell(f"the time {text!r:.80} is not a date with a year. {CURE}", text)
+            raise BadCell(f"the time {text!r:.80} is not a clear date with a year. {CURE}", text)
         since = date.replace(tzinfo=date.tzinfo or UTC) - datetime.fromtimestamp(0, UTC)
         times[text] = since / timedelta(seconds=1)
     return times

@@ -154,7 +154,8 @@ class LabelForm:
         # Among marks, a missing value is a blank cell.
         marks = np.where(pd.isna(matrix), 0, matrix) if matrix.dtype.kind in "fO" else matrix
         is_binary = marks.dtype.kind in "biuf" and np.isin(marks, (0, 1)).all()
-        if not is_binary and not _are_marks(marks):
+        values = () if is_binary else set(map(str, marks.flat)) - {"-1", "-1.0"}
+        if None in map(as_flag, values) or not (is_binary or _are_marks(marks)):
             return list(map(tuple, matrix))
         if is_frame and all(isinstance(name, str) for name in labels.columns):
             names = list(map(label_name, labels.columns))
@@ -206,7 +207,9 @@ class LabelForm:
         """For each text, one label or a container of labels. A label that is a tuple is a path."""
         if isinstance(labels, Mapping):
             labels = pd.DataFrame(labels)
-        if isinstance(labels, str) or not isinstance(labels, Iterable):
+        elif hasattr(labels, "__array__") and not isinstance(labels, Iterable):
+            labels = np.asarray(labels)
+        if isinstance(labels, str) or not np.iterable(labels):
             raise InputError(f"y is {labels!r:.80}. Give a list of labels, one for each text.")
         shape: tuple[int, ...] = getattr(labels, "shape", ())
         if len(shape) == 2:

@@ -40,13 +40,14 @@ def _hold_names(rows: Mapping[Cells, int]) -> bool:
     """
     filled = [[cell for cell in cells if cell] for cells in rows]
     values = Counter(cell for cells in filled for cell in cells if isinstance(cell, str))
-    marks = sum(n for value, n in values.items() if as_flag(value) is not None or value == "-1")
+    marks = sum(n for value, n in values.items() if as_flag(value) is not None)
     are_scores = any(re.fullmatch(r"0[.,]\d*[1-9]\d*", value) for value in values)
+    has_filler = "-1" in values or ("0" in values and not all(map(WHOLE_NUMBER.fullmatch, values)))
     pairs = zip(filled, rows.values(), strict=True)
     repeats = sum(count for cells, count in pairs if len(set(cells)) < len(cells))
     return (
         marks <= values.total() / 2
-        and not are_scores
+        and not (are_scores or has_filler)
         and repeats <= MAX_SHARE_WITH_REPEATS * sum(rows.values())
         and len({frozenset(cells) for cells in filled if cells}) > 1
     )

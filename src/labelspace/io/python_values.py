@@ -49,7 +49,9 @@ def read_examples(
         missing = (
             f" The label at position {cells.index('')} is None or empty." if "" in cells else ""
         )
-        raise InputError(f"A classifier needs two or more different labels.{missing}")
+        raise InputError(
+            f"A classifier needs two or more different labels, and y has only one class.{missing}"
+        )
     form.learn(row.paths for row in data.rows)
 
     stored: dict[str, Any] = {"label": ("label",), "label_columns": tuple(form.names)}

@@ -181,6 +181,8 @@ def describe_columns(data: DataOptions) -> str | None:
             sample = _sample(path, columns)
     except InputError:
         return None
+    if not sample:
+        return None
     suggested = replace(data, columns=_with_guessed_columns(columns, sample))
     lines = [f"{lead} columns found are {preview(sample, MAX_COLUMNS)}. They start with:", ""]
     for name, cells in islice(sample.items(), MAX_COLUMNS):

@@ -83,6 +83,8 @@ def text_frame(given: Any) -> Frame:
         return replace(frame, header=["text"]) if is_unnamed else frame
     if isinstance(given, str | bytes | bytearray):
         raise InputError("Give a list of texts, not one text.")
+    if hasattr(given, "__array__") and not isinstance(given, Iterable):
+        given = np.asarray(given)
     if hasattr(given, "shape"):
         if not given.shape or given.shape[1:] not in ((), (1,)):
             raise InputError(

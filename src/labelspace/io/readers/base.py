@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal, Self
 
 import pyarrow as pa
@@ -50,7 +51,9 @@ class MissingColumns(InputError):
         self.fault = f"{path} has no column {preview(self.absent)}."
         self.found = f"The columns found are {preview(header, 40)}."
         cure = "Name one of those. If they look wrong, give --delimiter, --encoding or --format."
-        if all(name.isdigit() for name in self.absent) and "1" not in header:
+        if not isinstance(path, Path):
+            cure = "Name one of those."
+        elif all(name.isdigit() for name in self.absent) and "1" not in header:
             cure = "To name columns by their position, add --no-header."
         super().__init__(f"{self.fault} {self.found} {cure}")
 
