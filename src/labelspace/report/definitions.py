@@ -263,6 +263,21 @@ class Definitions(Strict):
             raise ValueError(f"{shared[0]} names both a table and a figure, so rename one")
         return self
 
+    @property
+    def entry_names(self) -> set[str]:
+        """Every entry that a table, a figure or a claim names."""
+        names = {name for figure in self.figures.values() for name in figure.entries}
+        for table in self.tables.values():
+            if isinstance(table, EntryTable):
+                names.update(table.named, table.without)
+            if isinstance(table, ScoreTable):
+                names.update(table.footnotes)
+            if isinstance(table, SettingsTable):
+                names.add(table.entry)
+        for side in (side for claim in self.claims.values() for side in claim.sides):
+            names.update([side] if isinstance(side, str) else [*side.among, *side.excluding])
+        return names
+
     def entries_read(self, name: str, dataset: str, running: Sequence[str]) -> list[str]:
         """Of the entries that run on a data set, those that a table or a figure reads."""
         table, read = self.tables.get(name), list(running)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from labelspace.errors import InputError, preview
+from labelspace.methods import registry
 from labelspace.report.definitions import Definitions, EntryTable, candidates, load_definitions
 from labelspace.settings import merged
 from labelspace.study import sweeps
@@ -46,7 +47,9 @@ class Shown:
         tables = {LEADERBOARD: sorted(running.keys() - swept or running)}
         tables |= {name: each.datasets for name, each in choices.items()}
         tables |= {CLAIMS: claim_datasets} if claim_datasets else {}
-        return cls(load_definitions(merged(study.definitions, changes)), tables, study.figures)
+        definitions = load_definitions(merged(study.definitions, changes))
+        _check_entries(definitions, study, running)
+        return cls(definitions, tables, study.figures)
 
     def datasets(self, name: str) -> list[str]:
         """The data sets of a table or a figure."""
@@ -91,6 +94,17 @@ def _check_names(
             )
 
 
+def _check_entries(definitions: Definitions, study: Study, running: Running) -> None:
+    """Refuse a name that stands for nothing, since its row or its claim would just be missing."""
+    runs = dict.fromkeys(name for names in running.values() for name in names)
+    known = {*runs, *study.entries, *load_definitions({}).entry_names}
+    if unknown := sorted(n for n in definitions.entry_names - known if not registry.find(n)):
+        raise InputError(
+            f"A table, figure or claim names {preview(unknown)}, which is no entry, method or "
+            f"table. The study runs {preview(runs, 40)}."
+        )
+
+
 def _named(name: str, choices: Mapping[str, TableChoice], defined: Definitions) -> list[str]:
     table = defined.tables.get(name)
     return table.named if isinstance(table, EntryTable) else choices[name].methods or []
@@ -111,10 +125,13 @@ def _table(
         return changes
 
     named = _named(name, choices, defined)
-    without = [*(table.without if table else ()), *choice.without]
+    without = [*(table.without if table else ())]
     for other in choice.without:  # A table's name stands for the entries that it names.
-        if other in choices:
+        if other in choices or isinstance(defined.tables.get(other), EntryTable):
             without += [each for each in _named(other, choices, defined) if each not in named]
+            without += [other] if any(other in names for names in running.values()) else []
+        else:
+            without.append(other)
     if choice.methods:
         entries = [*named, *(each for dataset in choice.datasets for each in running[dataset])]
         without += [each for each in entries if each not in choice.methods]
