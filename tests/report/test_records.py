@@ -123,15 +123,16 @@ def test_a_record_with_wrong_scores_stops_the_rebuild(study, reference):
     assert checksums(reference) == before
 
 
-def test_a_figure_is_drawn_again_from_the_records_alone(simulated, record, reference, monkeypatch):
-    monkeypatch.setattr(records, "MAX_ARTIFACT_BYTES", 0)
+def test_a_figure_is_drawn_again_from_the_records_alone(simulated, record, reference):
     definitions = {"figures": {"mine": {"kind": "label-tree", "entries": ["one"]}}}
     study = simulated(PATHS, SKILLS, texts=150, seeds=1, definitions=definitions)
     study.outline["figures"] = {"mine": "set"}
     (study.root / "runs/set/one/seed-0/artifacts").mkdir()
     np.save(study.root / "runs/set/one/seed-0/artifacts/similarities", np.ones(3))
+    np.save(study.root / "runs/set/one/seed-0/artifacts/embeddings", np.ones(3))
     record(study)
     before = checksums(reference)
+    assert [path.name for path in reference.rglob("*.npy")] == ["similarities.npy"]
     shutil.rmtree(study.root)
     shutil.rmtree(reference / "figures")
     record(study)

@@ -7,20 +7,28 @@ import json
 import logging
 import shutil
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import pyarrow.parquet as pq
 
 from labelspace.errors import InputError
+from labelspace.evaluation import metrics
 from labelspace.evaluation.judge import SCORED_SPLITS
 from labelspace.files import atomic, checksums
 from labelspace.report import build, staleness
+from labelspace.report.definitions import ScoreTable, candidates
 from labelspace.report.folders import DataFolder, RunFolder
 from labelspace.report.results import Results
 
-MAX_ARTIFACT_BYTES = 20_000
-"""A larger artifact is recorded only if a figure or a claim reads it."""
+FIGURE_ARTIFACTS = {
+    "embeddings": ("embeddings", "anchors"),
+    "decision-regions": ("embeddings", "anchors"),
+    "class-weights": ("weights",),
+    "label-tree": ("similarities",),
+}
+"""What each kind of figure reads, of its entries' first seeds."""
 log = logging.getLogger("labelspace")
 
 
@@ -43,20 +51,35 @@ def _record_data(data: DataFolder, folder: Path) -> None:
         _write_compact_json(draft / "dataset.json", facts)
 
 
-def _artifacts(run: RunFolder, results: Results) -> list[Path]:
-    """The run's artifacts that belong in its record."""
-    definitions = results.definitions
-    needed: list[object] = []
-    for name in results.outline["figures"]:
-        needed += definitions.figures[name].entries
-    for claim in definitions.claims.values():
-        if "correlation" in claim.metrics:
-            needed += claim.sides
-    return [
-        path
-        for path in run.folder.glob("artifacts/*.npy")
-        if run.plan["name"] in needed or path.stat().st_size <= MAX_ARTIFACT_BYTES
-    ]
+def _read_by_figures(run: RunFolder, results: Results) -> Iterator[str]:
+    for name, dataset in results.outline["figures"].items():
+        figure = results.definitions.figures[name]
+        if dataset == run.data.name and run.seed == 0 and run.plan["name"] in figure.entries:
+            yield from FIGURE_ARTIFACTS.get(figure.kind, ())
+
+
+def _metrics_shown(run: RunFolder, results: Results) -> Iterator[str]:
+    """The metrics of this run that a table, a claim or a curve of the study names."""
+    definitions, entry, dataset = results.definitions, run.plan["name"], run.data.name
+    for name, datasets in results.outline["tables"].items():
+        table = definitions.tables[name]
+        if dataset in datasets and isinstance(table, ScoreTable) and entry in table.shown([entry]):
+            yield from table.metrics or ()
+        for claim in definitions.claims_in(name, dataset) if dataset in datasets else ():
+            if any(candidates(side, [entry]) for side in claim.sides):
+                yield from claim.metrics
+    for figure in (definitions.figures[name] for name in results.outline["figures"]):
+        if figure.curve and dataset in figure.curve.points and entry in figure.entries:
+            yield figure.curve.metric
+
+
+def artifacts_read(run: RunFolder, results: Results) -> list[Path]:
+    """The run's artifacts that the study's figures, tables and claims read."""
+    names = set(_read_by_figures(run, results))
+    for metric in filter(run.data.has_metric, _metrics_shown(run, results)):
+        if metrics.find(metric).needs == "class_weights":
+            names.add("weights")
+    return [path for path in sorted(run.folder.glob("artifacts/*.npy")) if path.stem in names]
 
 
 def _record_run(run: RunFolder, folder: Path, artifacts: list[Path]) -> None:
@@ -101,7 +124,7 @@ def _record_dataset(results: Results, data: DataFolder, reference: Path) -> Coun
         outcomes["without a current run"] += len(entry.absent)
         for run in entry.runs:
             folder = reference / run.folder.relative_to(results.root)
-            artifacts = _artifacts(run, results)
+            artifacts = artifacts_read(run, results)
             if _is_unchanged(RunFolder(folder, recorded, run.plan, run.seed), run, artifacts):
                 outcomes["unchanged"] += 1
                 continue
