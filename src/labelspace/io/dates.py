@@ -45,7 +45,8 @@ def _spelled_out(text: str) -> datetime | None:
             parser.parse(text, default=datetime(year, 1, 1), dayfirst=dayfirst, tzinfos=_offset)
             for year, dayfirst in ((2000, False), (2004, not year_is_first))
         )
-        return first.astimezone(UTC) if first == second else None
+        first.utcoffset()  # Raises if the zone is impossible.
+        return first if first == second else None
     return None
 
 
