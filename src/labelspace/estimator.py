@@ -11,16 +11,38 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from labelspace.automl import auto
-from labelspace.data.rows import Row, has_several
-from labelspace.data.taxonomy import SEPARATOR, LabelPath, Taxonomy
+from labelspace.data.rows import Row
+from labelspace.data.taxonomy import SEPARATOR, LabelPath
 from labelspace.errors import InputError
+from labelspace.io.audit import Audit
 from labelspace.io.label_forms import LabelForm
-from labelspace.io.python_values import read_texts, without_numpy, write_labels
+from labelspace.io.labelled_data import LabelledData
+from labelspace.io.python_values import read_examples, without_numpy, write_labels
+from labelspace.io.reading import Reading
+from labelspace.io.texts import read_texts
 from labelspace.model.answers import Answerer, AnswerOptions
 from labelspace.model.predictor import Predictor, model_folder
 from labelspace.model.storage import Snapshot, TemporaryFolder
 
 SETTING_PREFIX = "settings__"
+
+
+def _weighted(data: LabelledData, sample_weight: Any) -> tuple[list[Row], np.ndarray | None]:
+    """The rows whose weight is above 0, and those weights."""
+    if sample_weight is None:
+        return data.rows, None
+    count = len(data.rows) + sum(map(len, data.skipped.values()))
+    try:
+        given = np.asarray(sample_weight, dtype=np.float64)
+    except (TypeError, ValueError):
+        given = np.array(np.nan)
+    if given.shape != (count,) or not np.isfinite(given).all() or (given < 0).any():
+        raise InputError(f"Give `sample_weight` as {count} numbers from 0 up, one for each text.")
+    rows = [row for row in data.rows if given[int(row.id)]]
+    if len({path for row in rows for path in row.paths}) < 2:
+        raise InputError("Fewer than two classes have a `sample_weight` above zero. Raise some.")
+    weights = given[[int(row.id) for row in rows]]
+    return rows, None if (weights == weights[0]).all() else weights
 
 
 class TextClassifier(ClassifierMixin, BaseEstimator):
@@ -89,7 +111,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             >>> TextClassifier(settings={"vocabulary": 500}).get_params()["settings__vocabulary"]
             500
         """
-        settings = (self.settings or {}) if deep else {}
+        settings = self.settings if deep and isinstance(self.settings, Mapping) else {}
         nested = {SETTING_PREFIX + name: value for name, value in settings.items()}
         return {**super().get_params(deep), **nested}
 
@@ -113,15 +135,21 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             self.settings = {**(self.settings or {}), **nested}
         return self
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Choose the settings on the share `valid` of the texts, and then learn from all of them.
 
+        The data is read like a file, with the same warnings. A row with no text or no label is left
+        out.
+
         Args:
-            X: N texts, as strings or UTF-8 bytes: a list, an array, a Series or a one-column table.
+            X: N texts, as strings or UTF-8 bytes: a list, an array or a Series. Or a DataFrame,
+                whose columns are joined into the text. The model then reads the same columns.
             y: N labels. A label is a string or a number. A path is a tuple, a row of levels, or a
                 string with `path_sep` between its levels. Several labels are a list or a set,
                 which may be empty, or a row of zeros and ones. Rows of levels may be padded with
                 empty strings, and a text may have a list of such rows, as in hiclass.
+            sample_weight: How much each text counts in training, as N numbers. Only their ratios
+                matter, and a text of weight 0 is left out.
 
         Returns:
             This estimator, fitted.
@@ -139,8 +167,14 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             raise InputError(f"`valid` is {self.valid}. Give a share between 0 and 1.")
         if not isinstance(self.seed, Integral) or not 0 <= int(self.seed) < 2**32:
             raise InputError(f"`seed` is {self.seed!r}. Give a whole number from 0 to 2**32 - 1.")
-        form, temporary = LabelForm(self.path_sep), TemporaryFolder()
-        rows, taxonomy = self._rows(read_texts(X), form.read(y), form)
+        if not isinstance(self.settings, Mapping | None):
+            raise InputError(f"`settings` is {self.settings!r:.80}. Give a dictionary.")
+        if y is None:
+            raise InputError("`fit` requires y to be passed, but the target y is None.")
+        data, _ = read_examples(X, y, self.path_sep)
+        Audit(data).warn()
+        rows, weights = _weighted(data, sample_weight)
+        temporary = TemporaryFolder()
         options = auto.FitOptions(
             self.method,
             str(self.encoder) if self.encoder else None,
@@ -149,25 +183,9 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             int(self.seed),
             bool(self.refit),
         )
-        predictor = auto.fit_rows(rows, taxonomy, options, temporary.path, form.notes)
+        predictor = auto.fit_rows(rows, data.taxonomy, options, temporary.path, data.notes, weights)
         predictor.snapshot, predictor.temporary = Snapshot(temporary.path), temporary
         return self._set_predictor(predictor)
-
-    def _rows(
-        self, texts: list[str], labels: list[list[LabelPath]], form: LabelForm
-    ) -> tuple[list[Row], Taxonomy]:
-        if len(texts) != len(labels):
-            raise InputError(
-                f"There are {len(texts)} texts and {len(labels)} labels. Give one for each."
-            )
-        paths = {path for each in labels for path in each}
-        if form.indicator:
-            paths |= {(str(column),) for column in range(form.columns)}
-        if len(paths) < 2:
-            raise InputError("A classifier needs two or more different labels.")
-        multi = any(not each or has_several(each) for each in labels)
-        rows = [Row("", text, each) for text, each in zip(texts, labels, strict=True)]
-        return rows, Taxonomy.of(paths, multi)
 
     def _set_predictor(self, predictor: Predictor) -> Self:
         """Become fitted. `_nodes` holds the taxonomy's node for each of `classes_`."""
@@ -175,7 +193,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         form = LabelForm.of_notes(predictor.notes, tree.multi)
         self._predictor, self._decision, self._form = predictor, decision, form
         if form.indicator:
-            self._nodes = [tree.index[str(column)] for column in range(form.columns)]
+            self._nodes = [tree.index[name] for (name,) in form.indicator_paths]
             self.classes_ = np.arange(form.columns)
             return self
 
@@ -189,6 +207,11 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self._nodes = sorted(nodes, key=sort_key)
         self.classes_ = form.array([tree.paths[node] for node in self._nodes])
         return self
+
+    def _texts(self, X: Any) -> list[str]:
+        """The texts of `X`, from the columns that the model was trained on if it is a table."""
+        check_is_fitted(self)
+        return read_texts(X, Reading.of(self._predictor.notes))
 
     def _predict_paths(self, texts: list[str]) -> list[list[LabelPath]]:
         """Each text's predicted paths, the most frequent in training first."""
@@ -219,8 +242,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             >>> model.predict(["an old saw", None]).tolist()
             ['tool', '']
         """
-        check_is_fitted(self)
-        return write_labels(self._form, self._predict_paths(read_texts(X)), self.classes_)
+        paths = self._predict_paths(self._texts(X))
+        return write_labels(self._form, paths, self.classes_)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Give the probability of each label.
@@ -238,10 +261,9 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             >>> model.predict_proba(["lemon", "saw"]).round(1).tolist()
             [[1.0, 0.0], [0.0, 1.0]]
         """
-        check_is_fitted(self)
-        decision = self._decision
+        texts, decision = self._texts(X), self._decision
         convert = decision.end_probabilities if decision.one_path else decision.probabilities
-        chunks = self._predictor.score_chunks(read_texts(X))
+        chunks = self._predictor.score_chunks(texts)
         return np.concatenate([convert(scores)[:, self._nodes] for scores in chunks])
 
     def answer(
@@ -250,7 +272,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         """Give the columns that `labelspace predict` adds, such as `prediction` and `confidence`.
 
         Args:
-            X: N texts, as for `predict`.
+            X: N texts, as for `fit`, or the `Path` of a file.
             precision: The share of each label's answers that must be right. An answer that is less
                 sure is withheld, or shortened to its parent, and `best_guess` is added.
             top_k: The number of labels to list, as `prediction_2`, `confidence_2` and so on.
@@ -268,10 +290,10 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
               prediction prediction_2
             0       tool        fruit
         """
-        check_is_fitted(self)
+        texts = self._texts(X)
         options = AnswerOptions(top_k=top_k, precision=precision, explain=explain)
         index = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
-        return Answerer(self._predictor, options).frame(read_texts(X), index)
+        return Answerer(self._predictor, options).frame(texts, index)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Give the accuracy: the share of texts whose labels are exactly right.
@@ -289,16 +311,13 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             >>> model.score(["lemon", "saw"], ["fruit", "fruit"])
             0.5
         """
-        check_is_fitted(self)
-        predicted = self._predict_paths(read_texts(X))
-        # Writing the answers and reading them like `y` splits both at the same separators.
-        written = self._form.write([paths for paths in predicted if paths])
-        answers = iter(self._form.read_again(written))
-        true = self._form.read_again(y)
-        right = [
-            gold == (next(answers) if paths else [])
-            for gold, paths in zip(true, predicted, strict=True)
-        ]
+        predicted = self._predict_paths(self._texts(X))
+        true = self._form.read_again(y, self._predictor.taxonomy.paths)
+        if len(true) != len(predicted):
+            raise InputError(
+                f"There are {len(predicted)} texts and {len(true)} labels. Give one for each."
+            )
+        right = [gold == sorted(paths) for gold, paths in zip(true, predicted, strict=True)]
         return float(np.average(right, weights=sample_weight))
 
     def save(self, path: str | Path) -> None:
@@ -332,7 +351,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         return {"params": self.get_params(deep=False), "files": files}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state["params"])
+        vars(self).update(vars(TextClassifier(**state["params"])))
         if state["files"]:
             temporary = TemporaryFolder()
             for name, content in state["files"].items():

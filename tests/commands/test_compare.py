@@ -36,7 +36,7 @@ def test_a_comparison_survives_signals_and_odd_names(tmp_path):
     (out / "tokenize.py").write_text("raise SystemExit('This must not be imported.')")
     command = ["labelspace", "compare", file.name, "--text", "text {a}", "--out", out.name]
     command += ["--path-sep", "/", "--label-sep", "|", "--methods", "tfidf-linear"]
-    command += ["--refit", "all", "--set", "tfidf-linear.cost=2", "--verbose"]
+    command += ["--set", "tfidf-linear.cost=2", "--verbose"]
 
     with subprocess.Popen(command, cwd=tmp_path, env=project.environment()) as first:
         project.wait_for(lambda: first.poll() or list(out.glob("logs/compare/parse/*.log")))
@@ -49,7 +49,7 @@ def test_a_comparison_survives_signals_and_odd_names(tmp_path):
         project.wait_for(lambda: second.poll() or list(out.glob("logs/compare/split/*.log")))
         second.kill()
     output = call(tmp_path, *command)
-    assert "Winner on valid: tfidf-linear" in output and "scores shown are from before" in output
+    assert "Best method: tfidf-linear" in output and "scores are from before" in output
     assert texts_learned(out) == len(rows) and load(out).settings["cost"] == [2]
     assert "rule train:" in output
     assert load(out).predict(["apple cider nail anvil"]).tolist() == [
@@ -57,4 +57,4 @@ def test_a_comparison_survives_signals_and_odd_names(tmp_path):
     ]
 
     unchanged = call(tmp_path, *command)
-    assert "Winner on valid" in unchanged and "rule train:" not in unchanged
+    assert "no new version" in unchanged and "rule train:" not in unchanged

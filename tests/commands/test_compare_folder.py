@@ -13,20 +13,18 @@ import pandas as pd
 import pytest
 import yaml
 
-import toy
 from labelspace import TextClassifier
 from labelspace.automl import encoders
 from labelspace.commands import compare
 from labelspace.commands.comparison import folder as comparison_folder
-from labelspace.commands.comparison import workflow
+from labelspace.commands.comparison import versions, workflow
 from labelspace.data.corpus import data_hash
 from labelspace.data.taxonomy import Taxonomy
 from labelspace.datasets import known_splits, parsing, prepare
 from labelspace.evaluation import predictions
 from labelspace.evaluation.judge import evaluate
 from labelspace.files import checksums, digest, read_json, remove, sha256, write_json, write_text
-from labelspace.report import build
-from labelspace.report.results import Results
+from labelspace.report.comparison_page import Comparison
 from project import read_csv, write_csv
 
 OUT = Path("out")
@@ -37,7 +35,7 @@ ROWS = [(f"text {n}", "ab"[n % 2]) for n in range(60)]
 @pytest.fixture(scope="module")
 def saved_model(tmp_path_factory):
     folder = tmp_path_factory.mktemp("saved") / "model"
-    TextClassifier().fit(*toy.corpus("flat")).save(folder)
+    TextClassifier().fit(["lemon", "saw"], ["a", "b"]).save(folder)
     return folder
 
 
@@ -51,7 +49,7 @@ class FakeWorkflow:
         self.model, self.skills, self.afterwards = model, {}, lambda: None
         self.plan, self.seconds_per_token = None, 2e-4
 
-    def __call__(self, folder, layout, lock, cores, profile, verbose):
+    def __call__(self, folder, lock, options):
         if self.skills is None:
             return False
         plan = self.plan
@@ -66,8 +64,6 @@ class FakeWorkflow:
             if entry["name"] in self.skills:
                 self.write_run(run, folder.prepared, entry)
         succeeded = all(entry["name"] in self.skills for entry in entries)
-        if succeeded:
-            write_page(Results(plan.outline(), folder.results, "complete"), folder.results)
         self.afterwards()
         return succeeded
 
@@ -97,9 +93,9 @@ class FakeWorkflow:
         write_json(run / "run.json", record)
 
 
-def write_page(results, folder):
+def page(comparison):
     """Stands in for the report, whose charts are slow to draw, and names only the winner."""
-    write_text(folder / "report.html", results.ranked("data")[0].name)
+    return comparison.winner.name
 
 
 @pytest.fixture
@@ -114,7 +110,8 @@ def fake(monkeypatch, saved_model):
     monkeypatch.setattr(compare, "_plan", remember_plan)
     monkeypatch.setattr(encoders, "seconds_per_token", lambda: fake.seconds_per_token)
     monkeypatch.setattr(workflow, "run_workflow", fake)
-    monkeypatch.setattr(build, "write_page", write_page)
+    monkeypatch.setattr(Comparison, "page", page)
+    monkeypatch.setattr(versions, "verdict", lambda *_: None)
     return fake
 
 
@@ -197,7 +194,7 @@ def test_a_failed_run_on_other_data_publishes_nothing(run):
     write_csv(Path("other.csv"), [(f"other {text}", label) for text, label in ROWS])
     for skills in (None, {"focal": 1}):
         status, output = run(skills, file="other.csv")
-        assert status == 1 and "Winner" not in output
+        assert status == 1 and "Best method" not in output
         assert "Kept from the earlier comparison (ce on t.csv): model, report.html" in output
         assert published_checksums() == before
 
@@ -340,13 +337,13 @@ def test_the_time_estimate_grows_with_the_number_of_labels(run):
 def test_a_rerun_follows_the_written_study_until_the_request_changes(run, fake):
     def encoder(*options):
         output = run(None, *options, methods="")[1]
-        return fake.plan.study.defaults["encoder"], "Following the study" in output
+        return fake.plan.study.defaults.get("encoder"), "Following the study" in output
 
     assert encoder() == (encoders.LARGE.name, False)
     fake.seconds_per_token *= 1000
     assert encoder("--cores", "1") == (encoders.LARGE.name, True)
     assert encoder("--minutes", "9") == (encoders.LARGE.name, False)
-    assert encoder("--minutes", "0.1") == (encoders.SMALL.name, False)
+    assert encoder("--minutes", "0.1") == (None, False)
 
 
 def test_the_machines_speed_and_cores_change_the_estimate_and_not_the_study(run, fake):

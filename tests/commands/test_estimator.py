@@ -117,7 +117,6 @@ def test_a_child_comes_with_its_parent_whatever_the_runs_rule(encoder):
         ("ab", ["x", "y"], "not one text"),
         (b"ab", ["x", "y"], "not one text"),
         ([b"a", b"caf\xe9"], ["x", "y"], "position 1 are not UTF-8"),
-        (["a", ["b", "c"]], ["x", "y"], "position 1 is a list of 2"),
         (np.array([["a", "b"], ["c", "d"]]), ["x", "y"], "one column"),
     ],
 )
@@ -218,3 +217,31 @@ def test_a_grid_search_reaches_single_settings(settings):
     assert TextClassifier().set_params(**best.get_params()).settings == best.settings
     with pytest.raises(InputError, match="vocab: no such key"):
         best.set_params(settings__vocab=1).fit(TEXTS, NAMES)
+
+
+def test_several_text_columns_are_joined_and_asked_for_again(tmp_path):
+    frame = pd.DataFrame({"title": TEXTS, "body": "hello"}, index=range(500, 624))
+    TextClassifier().fit(frame, NAMES).save(tmp_path / "model")
+    model, with_more = load(tmp_path / "model"), frame.assign(id=1)[["id", "body", "title"]]
+    answers = model.answer(with_more, top_k=2)
+    assert answers["prediction"].tolist() == model.predict(frame).tolist() == NAMES
+    assert answers.index.equals(frame.index) and "confidence_2" in answers
+    with pytest.raises(InputError, match="trained on 'title' and 'body'"):
+        model.predict(frame[["body"]])
+
+
+def test_weights_decide_between_conflicting_labels_and_follow_their_rows():
+    texts, labels = [None, *TEXTS, "zebra", "zebra", "quail"], ["saw", *NAMES, "saw", "apple", "x"]
+    for weights, expected in (([9, 1], "saw"), ([1, 9], "apple")):
+        model = TextClassifier().fit(texts, labels, [1] * 125 + weights + [0])
+        assert model.predict(["zebra"]).tolist() == [expected] and "x" not in model.classes_
+    for bad in ([1] * 127, [-1] * 128, [np.nan] * 128, ["heavy"] * 128, [0] * 128):
+        with pytest.raises(InputError, match="sample_weight"):
+            TextClassifier().fit(texts, labels, bad)
+
+
+def test_labels_are_read_as_in_a_file(caplog):
+    marks = FORMS["indicator"][1].tolist()
+    assert TextClassifier().fit(SETS[0], marks).classes_.tolist() == [0, 1, 2, 3]
+    model = TextClassifier().fit([*TEXTS, "zebra"], [*map(float, CODES), None])
+    assert model.score(TEXTS, CODES) == 1 and "no label" in caplog.text

@@ -7,7 +7,7 @@ from huggingface_hub import constants
 from labelspace.automl import encoders
 from labelspace.automl.encoders import LARGE, LARGE_MULTILINGUAL, MULTILINGUAL, SMALL
 from labelspace.automl.recipe import Planner, Request
-from labelspace.automl.workload import Hardware, Speed, Workload, has_gpu
+from labelspace.automl.workload import REFERENCE, Hardware, Speed, Workload, has_gpu
 from labelspace.data.language import foreign_language
 from labelspace.scheduling.cluster import Cluster
 
@@ -65,8 +65,10 @@ def test_the_choice_fits_the_budget_and_the_next_better_one_does_not(train, minu
 def test_the_estimate_follows_the_machine():
     plan = planner(10_000)
     recipe, _ = plan.choose()
-    assert plan.minutes(recipe, Speed(2, 8e-4)) == pytest.approx(4 * plan.minutes(recipe))
-    assert plan.minutes(recipe, Speed(1, 2e-4)) > plan.minutes(recipe)
+    assert plan.minutes(recipe, Speed(2, 4 * REFERENCE.seconds_per_token)) == pytest.approx(
+        4 * plan.minutes(recipe)
+    )
+    assert plan.minutes(recipe, Speed(1, REFERENCE.seconds_per_token)) > plan.minutes(recipe)
 
 
 def test_cross_validation_can_be_ruled_out_or_forced():
@@ -75,8 +77,9 @@ def test_cross_validation_can_be_ruled_out_or_forced():
 
 
 def test_long_texts_are_cut_before_the_encoder_is_given_up():
-    cuts = [planner(10_000, 400, minutes=m).choose()[0].defaults["max_tokens"] for m in (30, 10, 6)]
-    assert cuts == [256, 128, 64]
+    recipes = [planner(10_000, 900, minutes=m).choose()[0] for m in (120, 60, 30, 15, 10)]
+    assert [each.defaults["max_tokens"] for each in recipes] == [1024, 512, 256, 128, 64]
+    assert all(each.settings("tree-anchors").windows for each in recipes)
 
 
 def test_a_small_disk_gets_one_vector_per_text():

@@ -68,6 +68,7 @@ def fit_rows(
     options: FitOptions,
     folder: Path,
     notes: Mapping[str, Any],
+    weights: np.ndarray | None = None,
 ) -> Predictor:
     """Hold out some rows, make every choice on them, and then learn from all the rows.
 
@@ -77,10 +78,12 @@ def fit_rows(
         options: How to train.
         folder: A new or empty folder for the model.
         notes: How the input was read. It is stored with the model.
+        weights: How much each row counts in training, if not all alike.
     """
     assigned = splits.assign(rows, options.valid, 0, options.seed)
     held_out = np.array(assigned) == "valid"
     corpus = Corpus.of([row.text for row in rows], [row.paths for row in rows], taxonomy)
+    corpus = replace(corpus, weights=weights)
     methods: Methods
     if options.method == AUTO:
         request = _request(options, taxonomy)

@@ -23,7 +23,7 @@ DEFAULT_MINUTES = 10
 FOLDS = 5
 MAX_TEXTS_CROSS_VALIDATED = 5000
 MIN_TEXTS_CROSS_VALIDATED = 4 * FOLDS
-TOKEN_LIMITS = (128, 256, 512)
+TOKEN_LIMITS = (128, 256, 512, 1024, 2048, 4096)
 MAX_SHARE_CUT = 0.01
 """An encoder gets the lowest limit that cuts no more of the texts than this, if time allows."""
 MAX_STATE_BYTES = 20e9
@@ -168,7 +168,7 @@ class Planner:
         for encoder in frozen:
             yield from (self._recipe(names, encoder, longest, folds) for folds in fold_options)
         if not self.request.methods:
-            for max_tokens in (256, 128, 64):
+            for max_tokens in (*reversed(TOKEN_LIMITS), 64):
                 if workload.tokens_per_text(max_tokens) < 0.9 * workload.tokens_per_text(longest):
                     yield self._recipe(names, frozen[-1], max_tokens, fold_options[-1])
             yield from (self._recipe([CONTROL], frozen[-1], longest, n) for n in fold_options)
@@ -186,6 +186,7 @@ class Planner:
             "calibrate": True,
             "encoder": encoder.name,
             "max_tokens": max_tokens,
+            "windows": True,
             "pooled": state_bytes > min(MAX_STATE_BYTES, self.hardware.disk_bytes / 3),
             "other": self.request.other,
         }

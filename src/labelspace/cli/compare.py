@@ -8,18 +8,17 @@ from typer import Option
 
 from labelspace.cli.options import (
     Verbose,
-    names_in,
     with_data_options,
 )
 from labelspace.cli.plugins import add_plugins
 
 if TYPE_CHECKING:
-    from labelspace.datasets.schema import Dataset
+    from labelspace.io.options import DataOptions
 
 
 @with_data_options
 def compare(
-    dataset: "Dataset",
+    data: "DataOptions",
     out: Annotated[
         Path, Option(metavar="DIR", help="Folder for the leaderboard, the report and the model.")
     ],
@@ -75,14 +74,25 @@ def compare(
     ] = None,
     verbose: Verbose = False,
 ) -> None:
-    """Compare methods on a file, and keep the best model."""
-    from labelspace.automl.recipe import Request
-    from labelspace.commands.compare import CompareOptions, compare_methods
-    from labelspace.commands.comparison.planning import parse_settings
+    """Compare methods on labelled texts, and keep the best model."""
+    from labelspace.commands.compare import compare_methods
+    from labelspace.commands.comparison.options import CompareOptions
+    from labelspace.report import terminal
 
     add_plugins()
-    request = Request(names_in(methods), seeds, encoder, minutes, refit, other)
-    request = request._replace(settings=parse_settings(settings or []))
-    raise typer.Exit(
-        compare_methods(dataset, out, CompareOptions(request, cores, profile, verbose))
+    options = CompareOptions.of(
+        methods=methods,
+        minutes=minutes,
+        refit=refit,
+        other=other,
+        seeds=seeds,
+        encoder=encoder,
+        set=settings,
+        cores=cores,
+        profile=profile,
+        verbose=verbose,
     )
+    result = compare_methods(data, out, options)
+    terminal.show(result.table)
+    print(f"\n{result}")
+    raise typer.Exit(0 if result.is_complete else 1)

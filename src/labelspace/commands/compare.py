@@ -3,13 +3,12 @@
 import logging
 import tempfile
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import yaml
 
 from labelspace.automl.recipe import Planner, Request
 from labelspace.automl.workload import Hardware, Workload, has_gpu
-from labelspace.commands.check import Audit
 from labelspace.commands.comparison import inputs, migrations, planning, publishing, workflow
 from labelspace.commands.comparison.folder import (
     CONFIG_FILE,
@@ -18,11 +17,17 @@ from labelspace.commands.comparison.folder import (
     STUDY_FILE,
     ComparisonFolder,
 )
+from labelspace.commands.comparison.options import CompareOptions
+from labelspace.commands.comparison.result import CompareResult
+from labelspace.data.rows import Row
 from labelspace.datasets import known_splits
 from labelspace.datasets.prepare import check_sizes
 from labelspace.datasets.schema import Dataset
 from labelspace.errors import InputError
 from labelspace.files import digest, write_text
+from labelspace.io.audit import Audit
+from labelspace.io.labelled_data import read_labelled
+from labelspace.io.options import DataOptions
 from labelspace.report.results import Mode, Results
 from labelspace.scheduling.cluster import Cluster
 from labelspace.scheduling.machine import count_cores
@@ -32,58 +37,45 @@ from labelspace.study.layout import Layout
 log = logging.getLogger("labelspace")
 
 
-class CompareOptions(NamedTuple):
-    """The options of `compare` that are not about the data.
-
-    Attributes:
-        request: What to train.
-        cores: The number of cores to use, or None for all.
-        profile: A Snakemake profile, such as `slurm`.
-        verbose: Whether to show Snakemake's own output.
-    """
-
-    request: Request = Request()
-    cores: int | None = None
-    profile: str | None = None
-    verbose: bool = False
-
-
 def _plan(study_text: str, config: dict[str, Any]) -> Layout:
     """Plan the study in a temporary folder, so that a fault in it leaves nothing in `--out`."""
     with tempfile.TemporaryDirectory() as scratch:
         write_text(Path(scratch, STUDY_FILE), study_text)
-        return Layout(
-            STUDY, load_config(config | {"study_files": [STUDY_FILE]}, folder=Path(scratch))
-        )
+        given = config | {"study_files": [STUDY_FILE]}
+        return Layout(STUDY, load_config(given, folder=Path(scratch)))
 
 
 def _prepare(
-    dataset: Dataset, options: CompareOptions, folder: ComparisonFolder, cores: int
-) -> Layout:
-    """Check everything that can be refused, and only then write the study and its data."""
-    config = workflow.workflow_config(options.profile)
-    audit = Audit(dataset)
-    print(audit.headline(), flush=True)
-    audit.warn()
+    dataset: Dataset,
+    audit: Audit,
+    request: Request,
+    options: CompareOptions,
+    folder: ComparisonFolder,
+) -> tuple[Layout, list[Row]]:
+    """Check everything that can be refused, and only then write the study and its data.
 
+    Returns:
+        The study's files, and the test rows.
+    """
+    config, title = workflow.workflow_config(options.profile), inputs.title_of(audit.data.options)
     if folder.splits_file.exists():
         known = known_splits.read(folder.splits_file)
     else:
         known = known_splits.of_prepared(folder.prepared)
     known, assigned = known_splits.extend(known, audit.rows, dataset)
-    check_sizes(assigned, audit.path)
+    check_sizes(assigned, Path(audit.data.name))
 
     copies = inputs.plan_copies(dataset, folder)
     gpu = has_gpu(options.profile, Cluster(**config["cluster"]))
-    request = planning.with_labels(options.request, audit, assigned)
-    key = digest([copies.model_dump(mode="json"), assigned, audit.path.name, request, gpu])
+    request = planning.with_labels(request, audit, assigned)
+    key = digest([copies.model_dump(mode="json"), assigned, title, request, gpu])
     if written := folder.written_study(key):
         print(f"Following the study in {folder.path / STUDY_FILE}.", flush=True)
         study_text = written
     else:
         workload = Workload.of(audit.rows, assigned, audit.tree)
         planner = Planner(workload, Hardware.of(gpu, folder.path), request)
-        study = planning.choose_study(planner, copies, audit.path, cores)
+        study = planning.choose_study(planner, copies, title, options.cores or count_cores())
         study_text = yaml.safe_dump(study, allow_unicode=True, sort_keys=False)
     layout = _plan(study_text, config)
 
@@ -94,32 +86,35 @@ def _prepare(
     folder.write_study(study_text, key)
     write_text(folder.path / CONFIG_FILE, yaml.safe_dump(config))
     publishing.discard_stale_results(folder, layout.plan.study.datasets[DATASET])
-    return layout
+    return layout, [row for row, split in zip(audit.rows, assigned, strict=True) if split == "test"]
 
 
-def compare_methods(dataset: Dataset, out: Path, options: CompareOptions) -> int:
+def compare_methods(data: DataOptions, out: Path, options: CompareOptions) -> CompareResult:
     """Train and score several methods, and publish the best model with a leaderboard and a report.
 
     Args:
-        dataset: The user's files, and how to read them.
-        out: The folder to work in. A second comparison there keeps the splits of known texts, and
-            trains only what has changed.
+        data: The user's data, and how to read it.
+        out: The folder to work in. A second comparison there keeps the splits of known texts,
+            trains only what has changed, and keeps the earlier model as a version.
         options: What to compare, and where to run it.
 
-    Returns:
-        The exit status: 0 if every job succeeded and the winner was published, otherwise 1.
-
     Raises:
-        InputError: If the data, the options or the folder are refused. Nothing is left behind.
+        InputError: If the data, the options or the folder are refused, which leaves nothing behind.
+            Also if jobs failed and no model is published.
     """
-    folder, cores = ComparisonFolder(out), options.cores or count_cores()
-    inputs.check_locations(dataset, folder)
+    folder, request = ComparisonFolder(out), options.request
+    inputs.check_locations(data, folder)
     with folder.locked() as lock:
         folder.check()
-        layout = _prepare(dataset, options, folder, cores)
-        succeeded = workflow.run_workflow(
-            folder, layout, lock, cores, options.profile, options.verbose
-        )
+        audit = Audit(read_labelled(data))
+        print(audit.headline(), flush=True)
+        audit.warn()
+        with tempfile.TemporaryDirectory() as scratch:
+            dataset = Dataset.of(data, Path(scratch))
+            layout, test_rows = _prepare(dataset, audit, request, options, folder)
+        label_map = audit.data.label_map
+        del audit  # The jobs need the memory.
+        succeeded = workflow.run_workflow(folder, lock, options)
         if not succeeded:
             log.error(
                 "Error: some jobs failed. Read %s, and run the same command again.", folder.log
@@ -127,8 +122,6 @@ def compare_methods(dataset: Dataset, out: Path, options: CompareOptions) -> int
         try:
             mode: Mode = "complete" if succeeded else "partial"
             results = Results(layout.plan.outline(), folder.results, mode)
-            publishing.publish(results, folder, on_all_splits=options.request.refit == "all")
+            return publishing.publish(results, folder, options.refit == "all", test_rows, label_map)
         except InputError as error:
-            log.error("Error: %s\n%s", error, publishing.describe_kept(folder))
-            return 1
-    return 0 if succeeded else 1
+            raise InputError(f"{error}\n{publishing.describe_kept(folder)}") from error

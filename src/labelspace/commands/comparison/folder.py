@@ -97,7 +97,7 @@ class ComparisonFolder:
 
     def _has_our_study(self) -> bool:
         match _yaml_or_empty(self.path / STUDY_FILE):
-            case {"datasets": {"data": {"file": str(file)}}}:
+            case {"datasets": {"data": {"file": str(file) | [str(file), *_]}}}:
                 return PRIVATE in Path(file).parts
         return False
 
@@ -111,7 +111,7 @@ class ComparisonFolder:
         is_ours = {name: _checksum(self.path / name) in ours for name in PUBLISHED}
         is_ours[STUDY_FILE] = self._has_our_study()
         config_keys = _yaml_or_empty(self.path / CONFIG_FILE).keys()
-        is_ours[CONFIG_FILE] = config_keys == {"resources", "cluster", "mirror"}
+        is_ours[CONFIG_FILE] = config_keys - {"plugins"} == {"resources", "cluster", "mirror"}
         return [name for name in present if not is_ours.get(name, True)]
 
     def check(self) -> None:

@@ -9,8 +9,10 @@ from labelspace.commands.comparison.folder import RESERVED, ComparisonFolder
 from labelspace.datasets.schema import Dataset
 from labelspace.errors import InputError
 from labelspace.files import atomic, digest, remove, sha256
+from labelspace.io.options import DataOptions
 
-COPY_NAMES = {"file": "table", "valid_file": "valid", "test_file": "test", "hierarchy": "hierarchy"}
+COPY_NAME = re.compile(r"(table\d*|valid|test|hierarchy|label_map|\.draft)-")
+"""How the name of a copy starts."""
 
 
 def _files_in(source: Path) -> list[Path]:
@@ -36,9 +38,9 @@ def _endings(source: Path) -> str:
     return "".join(each.lower() for each in endings if re.fullmatch(r"\.\w+", each, re.ASCII))
 
 
-def check_locations(dataset: Dataset, folder: ComparisonFolder) -> None:
+def check_locations(data: DataOptions, folder: ComparisonFolder) -> None:
     """Refuse data that the comparison would overwrite, or would add its own files to."""
-    for source in dataset.files.values():
+    for source in data.paths:
         path = Path(os.path.realpath(source))
         if any(path.is_relative_to(folder.path / name) for name in RESERVED):
             raise InputError(
@@ -48,17 +50,26 @@ def check_locations(dataset: Dataset, folder: ComparisonFolder) -> None:
             raise InputError(f"--out lies within the data, {source}. Give it a folder elsewhere.")
 
 
+def title_of(data: DataOptions) -> str:
+    """What to call the data in a report: the name of its first file, without the folder."""
+    first = data.sources[0]
+    name = first.absolute().name if isinstance(first, Path) else str(first)
+    return (name + data.name.removeprefix(str(first))).encode(errors="replace").decode()
+
+
 def plan_copies(dataset: Dataset, folder: ComparisonFolder) -> Dataset:
     """Return the data set with the paths that the copies of its files and its splits will have.
 
     A copy is named by its role and its content. So no character of the user's own name reaches
     the workflow, and the results of other data can never pass for this data's.
     """
-    copies = {"known_splits": str(folder.splits_file)}
+    copies = {}
     for key, source in dataset.files.items():
-        name = f"{COPY_NAMES[key]}-{_content_hash(Path(source))}{_endings(Path(source))}"
-        copies[key] = str(folder.private / name)
-    return dataset.model_copy(update=copies)
+        role = key.removesuffix("_file").replace("file", "table")
+        copies[key] = (
+            folder.private / f"{role}-{_content_hash(Path(source))}{_endings(Path(source))}"
+        )
+    return dataset.with_files(copies).model_copy(update={"known_splits": str(folder.splits_file)})
 
 
 def make_copies(dataset: Dataset, copies: Dataset, folder: ComparisonFolder) -> None:
@@ -74,5 +85,5 @@ def make_copies(dataset: Dataset, copies: Dataset, folder: ComparisonFolder) -> 
 
     in_use = {Path(name).resolve() for name in (*dataset.files.values(), *copies.files.values())}
     for path in folder.private.iterdir():
-        if path.name.startswith((*COPY_NAMES.values(), ".draft-")) and path not in in_use:
+        if COPY_NAME.match(path.name) and path not in in_use:
             remove(path)

@@ -2,71 +2,38 @@
 
 import logging
 import math
-import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
-
-import yaml
 
 from labelspace.automl.recipe import DEFAULT_MINUTES, MAX_SHARE_CUT, Planner, Recipe, Request
 from labelspace.automl.workload import Speed
-from labelspace.commands.check import Audit
 from labelspace.commands.comparison.folder import DATASET
 from labelspace.data.splits import has_own_valid
 from labelspace.data.taxonomy import SEPARATOR
 from labelspace.datasets.schema import Dataset
 from labelspace.errors import InputError, preview
-from labelspace.methods import registry
+from labelspace.io.audit import Audit
 
-ON_ALL_SPLITS = (
-    "The published model was trained once more, on train, valid and test. No text is left to score "
-    "it, so the scores shown are from before that."
-)
 log = logging.getLogger("labelspace")
 
 
-def parse_settings(assignments: Sequence[str]) -> dict[str, dict[str, Any]]:
-    """Read and check the values of `--set`. A value is YAML.
-
-    >>> parse_settings(["tree-anchors.epochs=10", "tfidf-linear.cost=[1, 3]"])
-    {'tree-anchors': {'epochs': 10}, 'tfidf-linear': {'cost': [1, 3]}}
-    """
-    settings: dict[str, dict[str, Any]] = {}
-    for assignment in assignments:
-        if not (parts := re.fullmatch(r"([^.=]+)\.([^=]+)=(.+)", assignment, re.DOTALL)):
-            raise InputError(
-                f"--set {assignment} is not of the form METHOD.SETTING=VALUE, such as "
-                "tree-anchors.epochs=10."
-            )
-        name, setting, text = (part.strip() for part in parts.groups())
-        try:
-            value = yaml.safe_load(text)
-        except yaml.YAMLError as error:
-            raise InputError(f"--set {assignment}: the value is not YAML. Quote it.") from error
-        default = registry.method(name).defaults.get(setting)
-        is_one_of_many = isinstance(default, tuple) and not isinstance(value, list)
-        settings.setdefault(name, {})[setting] = [value] if is_one_of_many else value
-    for name, given in settings.items():
-        registry.method(name).settings(given)
-    return settings
-
-
 def with_labels(request: Request, audit: Audit, splits: Sequence[str]) -> Request:
-    """Find the catch-all class, and the classes of the hierarchy that have no training text."""
+    """Add what the labels decide: the catch-all class, classes without texts, and pooling."""
     tree, other = audit.tree, request.other
     if other is not None:
-        separator = audit.dataset.columns.path_sep or SEPARATOR
+        separator = audit.data.options.columns.path_sep or SEPARATOR
         name = SEPARATOR.join(level.strip() for level in other.split(separator))
         try:
             other = tree.names[tree.find(name)]
         except InputError as error:
             raise InputError(f"--other: {error}") from error
         if not any(tree.paths[tree.index[other]] in row.paths for row in audit.rows):
-            raise InputError(f"--other: no row of {audit.path} has the label {other!r}. Add some.")
+            raise InputError(
+                f"--other: no row of {audit.data.name} has the label {other!r}. Add some."
+            )
 
     unseen = []
-    if audit.dataset.hierarchy:
+    if audit.data.options.hierarchy:
         rows = (row for row, split in zip(audit.rows, splits, strict=True) if split != "test")
         taken = {path for row in rows for path in row.paths} | {path[:-1] for path in tree.paths}
         unseen = [SEPARATOR.join(path) for path in tree.paths if path not in taken]
@@ -111,13 +78,13 @@ def _announce(planner: Planner, recipe: Recipe, better: Recipe | None, cores: in
     print("\n".join(lines), flush=True)
 
 
-def choose_study(planner: Planner, copies: Dataset, source: Path, cores: int) -> dict[str, Any]:
+def choose_study(planner: Planner, copies: Dataset, title: str, cores: int) -> dict[str, Any]:
     """Choose a recipe, say what it is, and return the content of its study's file.
 
     Args:
         planner: Knows the data, the machine and the user's request.
         copies: The data set, with the paths of its copies.
-        source: The user's own file, whose name is the title.
+        title: What to call the data.
         cores: The number of cores, for the estimate of the time. It changes no choice.
     """
     request, (recipe, better) = planner.request, planner.choose()
@@ -129,8 +96,7 @@ def choose_study(planner: Planner, copies: Dataset, source: Path, cores: int) ->
     _announce(planner, recipe, better, cores)
     dataset = copies.model_copy(update={"size": planner.workload.size, "folds": recipe.folds})
     return {
-        "title": source.absolute().name.encode(errors="replace").decode(),
-        "note": ON_ALL_SPLITS if request.refit == "all" else "",
+        "title": title,
         "seeds": request.seeds,
         "datasets": {DATASET: dataset.model_dump(mode="json", exclude_defaults=True)},
         "defaults": recipe.defaults_in_use,

@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +16,19 @@ from labelspace.commands.comparison.folder import (
     REPORT,
     ComparisonFolder,
 )
+from labelspace.commands.comparison.result import CompareResult
 from labelspace.data.corpus import data_hash
+from labelspace.data.rows import Row
 from labelspace.datasets.schema import Dataset
 from labelspace.errors import InputError
 from labelspace.files import digest, read_json, remove, sha256, write_text
+from labelspace.io.label_map import LabelMap
 from labelspace.model.card import is_edited, write_card
 from labelspace.model.manifest import CARD, Manifest
 from labelspace.model.seen import Seen
 from labelspace.model.storage import copy_model, is_intact, share_files
 from labelspace.model.summary import Scores, Summary
-from labelspace.report import build, terminal
+from labelspace.report.comparison_page import Comparison
 from labelspace.report.folders import RunFolder
 from labelspace.report.results import Results
 
@@ -85,7 +89,13 @@ def _stage_model(
     return version
 
 
-def publish(results: Results, folder: ComparisonFolder, on_all_splits: bool) -> None:
+def publish(
+    results: Results,
+    folder: ComparisonFolder,
+    on_all_splits: bool,
+    test_rows: Sequence[Row],
+    label_map: LabelMap | None,
+) -> CompareResult:
     """Put the winner's model, the leaderboard and the report in the folder, all three or none.
 
     A complete run always replaces earlier ones. A run that partly failed replaces an earlier model
@@ -95,6 +105,8 @@ def publish(results: Results, folder: ComparisonFolder, on_all_splits: bool) -> 
         results: The runs.
         folder: The comparison's folder.
         on_all_splits: Whether a complete run has trained the winner on the test texts too.
+        test_rows: Today's test rows, on which the model is judged against the previous one.
+        label_map: Renames the previous model's answers.
 
     Raises:
         InputError: If nothing is published. The message says why.
@@ -103,7 +115,8 @@ def publish(results: Results, folder: ComparisonFolder, on_all_splits: bool) -> 
     if not finished:
         raise InputError("No method finished.")
     name, run = finished[0].chosen or finished[0].name, finished[0].best_run
-    on_all_splits = on_all_splits and results.mode == "complete"
+    is_complete = results.mode == "complete"
+    on_all_splits = on_all_splits and is_complete
     model = folder.model_on_all_splits if on_all_splits else run.folder / MODEL
     if not is_intact(model):
         raise InputError(
@@ -115,22 +128,30 @@ def publish(results: Results, folder: ComparisonFolder, on_all_splits: bool) -> 
         "valid": run.held_out_value("macro_f1"),
         "data": digest([data_hash(folder.prepared), sha256(folder.prepared / "gold.parquet")]),
     }
-    if results.mode == "partial" and (reason := _reason_to_keep(folder, winner)):
+    if not is_complete and (reason := _reason_to_keep(folder, winner)):
         names = ",".join(entry.name for entry in finished if not entry.chosen)
         raise InputError(f"{reason}. To publish it all the same, give --methods {names}.")
 
-    table = build.table(results, "scores")
     with folder.staging() as staged:
         version = _stage_model(model, run, winner["title"], folder, staged / MODEL)
+        previous = versions.verdict(staged / MODEL, version, test_rows, label_map)
+        report = Comparison(results, DATASET, on_all_splits, previous, version.number, version.date)
+        table = report.table()
         write_text(staged / LEADERBOARD, table.csv())
-        if results.mode == "complete":
-            shutil.copyfile(folder.results / REPORT, staged / REPORT)
-        else:
-            build.write_page(results, staged)
+        write_text(staged / REPORT, report.page())
         folder.replace(staged, version.keep_as, winner=winner, version=version.number)
-    terminal.show(table)
-    print(f"\nWinner on valid: {name}")
-    print(f"Model: {folder.model}\nReport: {folder.path / REPORT}")
+    if version.keep_as:
+        logging.getLogger("labelspace").info("The previous model is kept in %s.", version.keep_as)
+    return CompareResult(
+        folder.path,
+        name,
+        version.number,
+        version.is_new,
+        is_complete,
+        previous,
+        report.brief,
+        table,
+    )
 
 
 def describe_kept(folder: ComparisonFolder) -> str:

@@ -1,14 +1,24 @@
 """A comparison's earlier models, which stay in `versions/1/`, `versions/2/` and so on."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from labelspace.commands.comparison.folder import ComparisonFolder
-from labelspace.errors import InputError
+from labelspace.data.rows import Row
+from labelspace.errors import InputError, preview
+from labelspace.io import reading
+from labelspace.io.label_map import LabelMap
+from labelspace.io.reading import Reading
 from labelspace.model.manifest import CARD, MANIFEST, Manifest
+from labelspace.model.seen import Seen
 from labelspace.model.summary import SUMMARY, Summary
+from labelspace.upkeep.evaluation import against
+
+MIN_ROWS = 20
+"""With fewer test rows left to judge by, no difference would show, and `level` would mislead."""
 
 
 class Version(NamedTuple):
@@ -69,3 +79,46 @@ def next_version(folder: ComparisonFolder, staged: Path) -> Version:
     number = newest + 1 if number in kept else number
     keep_as = folder.versions / str(number)
     return Version(max(number, newest) + 1, today, True, keep_as, folder.model)
+
+
+def verdict(
+    model: Path, version: Version, rows: Sequence[Row], label_map: LabelMap | None
+) -> dict[str, Any] | None:
+    """Judge a model against the version before it, on today's test rows and labels.
+
+    Both have usually learnt from their own test rows in the end. On those rows each is judged by
+    the answers that it gave before that, which it stores.
+
+    Returns:
+        What `upkeep.evaluation.against` gives, or None if there is no earlier version.
+    """
+    if not (previous := version.previous):
+        return None
+    place = version.keep_as or previous
+    number = int(place.name) if place.name.isdigit() else _summary(previous).version
+    named = {"path": str(place), "version": number}
+    try:
+        _check_reads_alike(model, previous, rows)
+        found = against(model, previous, rows, label_map)
+    except InputError as error:  # An old model's fault must not hold the new one back.
+        return {"model": named, "verdict": None, "reason": str(error)}
+    if found["verdict"] == "level" and found["rows"] < min(MIN_ROWS, found["seen_rows"]):
+        reason = (
+            f"It has learnt from {found['seen_rows']:,} of today's test texts, and the other "
+            f"{found['rows']:,} are too few to judge by. Add rows that are new to it."
+        )
+        found |= {"verdict": None, "reason": reason}
+    return found | {"model": found["model"] | named}
+
+
+def _check_reads_alike(model: Path, previous: Path, rows: Sequence[Row]) -> None:
+    """Refuse to judge a model on columns that it was not trained on, unless they are renamed."""
+    notes, seen = Manifest.read(previous).notes, Seen.read(previous)
+    now, then = Reading.of(Manifest.read(model).notes).text, Reading.of(notes).text
+    if not seen or reading.KEY not in notes or now == then:
+        return
+    if (seen.test_rows([row.text for row in rows]) < 0).all():
+        raise InputError(
+            f"It was trained on other columns ({preview(then)}). To compare the two, run "
+            "`labelspace evaluate` with --against on new rows that have the columns of both."
+        )

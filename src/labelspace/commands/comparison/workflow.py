@@ -9,13 +9,14 @@ from labelspace.commands.comparison.folder import (
     STUDY_FILE,
     ComparisonFolder,
 )
+from labelspace.commands.comparison.options import CompareOptions
 from labelspace.datasets.resources import user_cache
 from labelspace.errors import InputError
 from labelspace.files import remove
+from labelspace.methods import plugins
 from labelspace.scheduling import runner
 from labelspace.settings import read_yaml
 from labelspace.study.configuration import Config, load_config
-from labelspace.study.layout import Layout
 
 ALREADY_SHOWN = ("parse", "split")
 """`compare` reads and splits the data before the workflow does, and warns of it then."""
@@ -23,7 +24,7 @@ log = logging.getLogger("labelspace")
 
 
 def workflow_config(profile: str | None) -> dict[str, Any]:
-    """Return the workflow's configuration: `resources`, `cluster` and `mirror`.
+    """Return the workflow's configuration: `resources`, `plugins`, `cluster` and `mirror`.
 
     The last two come from the working folder's `config/config.yaml`. That file may belong to
     another tool, so what is not valid in it is ignored, with a warning. The exception is a fault
@@ -48,28 +49,19 @@ def workflow_config(profile: str | None) -> dict[str, Any]:
     config = load_config(given, own_file=None)
     return {
         "resources": str(user_cache()),
+        "plugins": list(map(str, plugins.files())),
         "cluster": config.cluster.model_dump(),
         "mirror": config.mirror,
     }
 
 
-def run_workflow(
-    folder: ComparisonFolder,
-    layout: Layout,
-    lock: IO[str],
-    cores: int,
-    profile: str | None,
-    verbose: bool,
-) -> bool:
+def run_workflow(folder: ComparisonFolder, lock: IO[str], options: CompareOptions) -> bool:
     """Run the folder's study, showing its progress and errors. Its whole output goes to a log.
 
     Args:
         folder: The comparison's folder, which holds the study.
-        layout: The study's files.
         lock: The lock that the workflow is to hold while it runs.
-        cores: The number of cores to use.
-        profile: The name or folder of a Snakemake profile.
-        verbose: Whether to show the whole output too.
+        options: Where to run it, and how much to show.
 
     Returns:
         Whether every job succeeded.
@@ -78,10 +70,10 @@ def run_workflow(
     outcome = runner.run_workflow(
         folder.path,
         folder.path / STUDY_FILE,
-        cores=cores,
-        profile=profile,
+        cores=options.cores,
+        profile=options.profile,
         log_file=folder.log,
-        verbose=verbose,
+        verbose=options.verbose,
         silent_rules=ALREADY_SHOWN,
         lock=lock,
     )
