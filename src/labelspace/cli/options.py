@@ -207,16 +207,12 @@ def _with_options(own_options: Callable[..., None], command: Command) -> Command
     }
     parameters: list[inspect.Parameter] = []
     for own in inspect.signature(command).parameters.values():
-        parameters += shared.values() if own.name in ("data", "dataset") else [own]
+        parameters += shared.values() if own.name == "data" else [own]
 
     @functools.wraps(command)
     def wrapper(**options: Any) -> None:
         data = _data_of({name: options.pop(name) for name in shared})
-        if "dataset" in inspect.signature(command).parameters:
-            from labelspace.datasets.schema import Dataset
-
-            return command(dataset=Dataset.of(data, Path()), **options)
-        return command(data=data, **options)
+        command(data=data, **options)
 
     by_keyword = [each.replace(kind=each.KEYWORD_ONLY) for each in parameters]
     wrapper.__signature__ = inspect.Signature(by_keyword)  # type: ignore[attr-defined]

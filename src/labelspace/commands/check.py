@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass, fields
 from html import escape
-from pathlib import Path
 from typing import Any
 
 from labelspace.data.taxonomy import SEPARATOR, LabelPath
-from labelspace.datasets.schema import Dataset
-from labelspace.io import audit as audits
+from labelspace.io.audit import Audit
 from labelspace.io.labelled_data import read_labelled
 from labelspace.io.options import DataOptions
 
@@ -91,7 +89,7 @@ class CheckResult:
 
 def check_data(options: DataOptions) -> CheckResult:
     """Read and check labelled data. The warnings also go to the log."""
-    audit = audits.Audit(read_labelled(options))
+    audit = Audit(read_labelled(options))
     audit.warn()
     counts, paths = audit.counts, audit.tree.paths
 
@@ -116,10 +114,3 @@ def check_data(options: DataOptions) -> CheckResult:
         warnings=[*audit.data.warnings, *audit.warnings()],
         outline=[(path, counts[path]) for path in sorted(paths, key=order)],
     )
-
-
-class Audit(audits.Audit):
-    def __init__(self, dataset: Dataset) -> None:
-        super().__init__(read_labelled(dataset.options))
-        self.dataset, self.path = dataset, Path(dataset.files["file"])
-        self.spelling = self.data.notes

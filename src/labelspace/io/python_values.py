@@ -13,9 +13,7 @@ from labelspace.io.labelled_data import LabelledData, read_labelled
 from labelspace.io.options import DataOptions
 from labelspace.io.readers.frames import Frame
 from labelspace.io.reading import reading_notes
-from labelspace.io.texts import read_texts, text_frame
-
-__all__ = ["read_examples", "read_texts", "without_numpy", "write_labels"]
+from labelspace.io.texts import text_frame
 
 
 def read_examples(
