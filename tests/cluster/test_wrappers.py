@@ -69,7 +69,7 @@ def test_a_refusal_that_no_waiting_cures_is_passed_on(fake_slurm, reason):
 
 def test_nothing_is_submitted_once_the_run_is_stopped(fake_slurm, tmp_path):
     refusal = REFUSAL.format("AssocMaxSubmitJobLimit")
-    fake_slurm(sbatch=f"mkdir notes; echo >>notes/stopped; {refusal}", squeue="echo 6")
+    fake_slurm(sbatch=f"echo >>notes/stopped; {refusal}", squeue="echo 6")
     assert wrappers.submit(SBATCH).returncode and wrappers.submit(SBATCH).returncode
     assert (tmp_path / "notes/stopped").read_text() == "\n"
 

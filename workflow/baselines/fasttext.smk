@@ -14,7 +14,6 @@ rule fasttext:
     conda:
         "../../envs/fasttext.yaml"
     resources:
-        runtime=120,
-        mem_mb=8000,
+        **cluster_resources(minutes=120, mem_mb=8000),
     shell:
         "python {input:q} {wildcards.seed} {output:q} >{log:q} 2>&1"

@@ -52,7 +52,7 @@ def install(scripts: Path, notes: Path, inside_job: bool) -> None:
             if name not in CONFIG_VARIABLES:
                 del os.environ[name]
     os.environ.update({"LABELSPACE_PYTHON": sys.executable, NOTES_VARIABLE: str(notes.absolute())})
-    atexit.register(remove, notes)
+    atexit.register(_finish, notes)
 
     def interrupt(number: int, frame: Any) -> None:
         """The plugin goes on with the submissions that it has lined up, and never cancels them."""
@@ -61,6 +61,13 @@ def install(scripts: Path, notes: Path, inside_job: bool) -> None:
 
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, interrupt)
+
+
+def _finish(notes: Path) -> None:
+    """The plugin does not cancel a job that it was submitting or polling when it was stopped."""
+    for note in notes.glob("*.job-name") if (notes / "stopped").exists() else ():
+        ask("scancel", f"--name={note.stem}")
+    remove(notes)
 
 
 def _log(message: str) -> None:
@@ -114,6 +121,7 @@ def _jobs_count_against(limit: str, account: str) -> bool:
 
 def submit(arguments: list[str]) -> subprocess.CompletedProcess[str]:
     """Call `sbatch`, as often as it takes for there to be room under the submit limits."""
+    write_text(notes_folder() / f"{_option(arguments, '--job-name')}.job-name", "")
     limits = _limits_on(arguments)
     command = ["sbatch", *within_limits(arguments, limits)]
     script = sys.stdin.read() if "/dev/stdin" in arguments else ""
