@@ -40,7 +40,7 @@ rule parse:
     params:
         script=script("parse", CONFIG.resources),
         settings=dataset_settings,
-        code=fingerprint("labelspace.datasets.parsing.parse"),
+        code=lambda _: fingerprint("labelspace.datasets.parsing.parse"),
         # A function that takes `input` is not tracked, so a new address reruns nothing.
         source=lambda w, input: data_source(w).model_dump_json() if data_source(w) else "",
     shell:
@@ -64,7 +64,7 @@ rule imbalance:
     params:
         script=script("imbalance"),
         settings=dataset_settings,
-        code=fingerprint("labelspace.datasets.prepare.imbalance"),
+        code=lambda _: fingerprint("labelspace.datasets.prepare.imbalance"),
     shell:
         "{params.script:q} {params.settings:q} {input:q} {output:q} 2>&1 | tee {log:q}"
 
@@ -88,6 +88,6 @@ rule split:
     params:
         script=script("split"),
         settings=dataset_settings,
-        code=fingerprint("labelspace.datasets.prepare.split"),
+        code=lambda _: fingerprint("labelspace.datasets.prepare.split"),
     shell:
         "{params.script:q} {params.settings:q} {input:q} 2>&1 | tee {log:q}"

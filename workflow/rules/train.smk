@@ -81,7 +81,7 @@ rule pick:
         login_jobs=1,
     params:
         script=script("pick"),
-        code=fingerprint("labelspace.study.runs.pick"),
+        code=lambda _: fingerprint("labelspace.study.runs.pick"),
     shell:
         "{params.script:q} {output:q} {input:q} 2>&1 | tee {log:q}"
 
@@ -103,6 +103,6 @@ rule evaluate:
         login_jobs=1,
     params:
         script=script("evaluate"),
-        code=fingerprint("labelspace.evaluation.judge.evaluate"),
+        code=lambda _: fingerprint("labelspace.evaluation.judge.evaluate"),
     shell:
         "{params.script:q} {input.predictions:q} {input.gold:q} {output:q} 2>&1 | tee {log:q}"
