@@ -12,7 +12,13 @@ from labelspace.evaluation.counts import Counts
 from labelspace.evaluation.intervals import estimate
 from labelspace.evaluation.metrics import HEADLINE
 from labelspace.report.brief import Brief, Finding, Tone
-from labelspace.report.diagnostics import MIN_TEXTS_TO_JUDGE, Confusion, Diagnostics, most_frequent
+from labelspace.report.diagnostics import (
+    MIN_TEXTS_TO_JUDGE,
+    Confusion,
+    Diagnostics,
+    LabelScores,
+    most_frequent,
+)
 from labelspace.report.mistakes import MAX_MISTAKES, Mistake, choose_mistakes
 from labelspace.report.rendering import data_url
 from labelspace.report.results import EntryResults
@@ -45,6 +51,15 @@ class Routing(NamedTuple):
     def is_broken(self) -> bool:
         """Whether fewer answers are right than were asked for, by more than chance."""
         return self.right is not None and self.right.high < self.route.precision
+
+
+def _worst_sentence(label: LabelScores) -> str:
+    missed, spurious = label.texts - label.hits, label.answers - label.hits
+    faults = [
+        f"misses {missed:,} of its {counted(label.texts, 'text')}" if missed else "",
+        f"wrongly gives it to {counted(spurious, 'text')}" if spurious else "",
+    ]
+    return f"The weakest is “{label.name}”: the model {', and '.join(filter(None, faults))}."
 
 
 @dataclass
@@ -149,6 +164,12 @@ class Analysis:
             f"gives are right ({percent(counts.precision)}).",
         ]
 
+    @property
+    def in_part(self) -> str:
+        """How an answer that is not whole is described."""
+        multi = self.diagnostics.outcome.tree.multi
+        return "with only some labels" if multi else "with only a broader label"
+
     def _unaided(self) -> str:
         right = self.diagnostics.right
         if right.value > 0.99:
@@ -158,7 +179,7 @@ class Analysis:
     def _routed(self, route: Route) -> str:
         kind = "validation text" if self.diagnostics.confidence is None else "text"
         shortened = route.answered - route.whole
-        in_part = f" ({shortened:,} of them only in part)" if shortened else ""
+        in_part = f" ({shortened:,} of them {self.in_part})" if shortened else ""
         return (
             f"Asked to be {percent(route.precision)} right, it answers {route.answered:,} of "
             f"{counted(route.texts, kind)}{in_part}, is right on {route.right:,} of those "
@@ -192,11 +213,7 @@ class Analysis:
             for labels in (weak.ranked, weak.never_given, weak.too_few, weak.judged)
         )
         if low := [each for each in ranked if (each.f1 or 0) < WEAK_F1]:
-            worst = low[0]
-            sentences.append(
-                f"It finds {worst.hits:,} of the {counted(worst.texts, 'text')} of “{worst.name}”"
-                + (f", and wrongly adds {n:,}." if (n := worst.answers - worst.hits) else ".")
-            )
+            sentences.append(_worst_sentence(low[0]))
         if others := [each.name for each in low[1:]]:
             sentences.append(f"It is also weak on {listed(others, 2)}.")
         if never:

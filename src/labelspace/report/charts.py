@@ -30,7 +30,7 @@ def _f1_against_support(diagnostics: Diagnostics) -> Figure:
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.minorticks_off()
     low, high = np.log10(axes.get_xlim())
-    axes.set_xlim(10 ** np.floor(low), 10 ** np.ceil(high))
+    axes.set_xlim(max(10 ** np.floor(low), 0.8), 10 ** np.ceil(high))
     return drawn
 
 

@@ -10,7 +10,7 @@ from labelspace.report.wording import counted, listed, percent
 Result = Mapping[str, Any]
 VERDICTS: dict[bool | None, tuple[str, Tone]] = {
     True: ("The texts have changed", "bad"),
-    False: ("No sign of change", "good"),
+    False: ("The texts are much as usual", "good"),
     None: ("Too little is known to tell", "warning"),
 }
 
@@ -20,7 +20,7 @@ def _findings(result: Result) -> Iterator[Finding]:
     yield Finding(
         f"Probably right on {percent(result['estimated_accuracy'])} of the texts",
         ("" if usual is None else f"The usual share is {percent(usual)}. ")
-        + "This is an estimate, since the texts have no labels.",
+        + "The texts have no labels, so this is an estimate. New topics can make it too high.",
     )
     if (unfamiliar := result["unfamiliar_share"]) is not None:
         yield Finding(
@@ -31,7 +31,8 @@ def _findings(result: Result) -> Iterator[Finding]:
     if topics := result["new_topics"]:
         words = topics[0]["key_words"]
         about = f", with the key words {listed(words)}" if words else ""
-        text = f"The largest has {counted(topics[0]['rows'], 'text')}{about}."
+        which = "The largest" if len(topics) > 1 else "It"
+        text = f"{which} has {counted(topics[0]['rows'], 'text')}{about}."
         yield Finding(counted(len(topics), "possible new topic"), text, "warning")
     if moved := [each for each in result["label_shares"] if each["moved"]]:
         first = moved[0]
@@ -46,7 +47,9 @@ def _findings(result: Result) -> Iterator[Finding]:
 def brief(result: Result) -> Brief:
     """The verdict, and what it rests on."""
     title, tone = VERDICTS[result["drifted"]]
-    empty = result.get("empty_rows")
+    if tone == "good" and result["new_topics"]:
+        tone = "plain"
+    empty = result["empty_rows"]
     return Brief(
         verdicts=[Finding(title, result["verdict"], tone)],
         findings=list(_findings(result)),

@@ -3,23 +3,20 @@
 const MAX_CONFUSIONS = 200;
 const PAPER_WIDTH = 660; // In pixels: A4 or Letter, less wide margins.
 const lists = new Map();
-const number = (value) => value.toLocaleString("en");
+const number = new Intl.NumberFormat("en").format;
 const byText = new Intl.Collator(undefined, { numeric: true }).compare;
 
 // Ignores case, accents and separators, so that "card arrival" finds card_arrival.
 const simplified = (text) => text.normalize("NFKD").toLowerCase().replace(/[\u0300-\u036f\s_./>-]/g, "");
 
 // What the filters read of an item. A mistake's pairs join a missed label and a wrong answer.
-function described(element) {
-  const wrong = (side) => [...element.querySelectorAll(`.${side} .wrong`)];
-  const [missed, spurious] = [wrong("true"), wrong("answer")];
-  const pairs = missed.flatMap((a) => spurious.map((b) => [a, b]));
-  return {
-    text: simplified((element.querySelector(".text, .label") ?? element).textContent),
-    labels: [...missed, ...spurious].map((label) => label.dataset.node),
-    pairs: new Map(pairs.map(([a, b]) => [`${a.dataset.node}-${b.dataset.node}`, `${a.textContent} → ${b.textContent}`])),
-  };
+function itemOf(element) {
+  const [missed, spurious] = ["data-missed", "data-spurious"].map((name) => element.getAttribute(name)?.match(/\d+/g) ?? []);
+  return { element, labels: [...missed, ...spurious], pairs: missed.flatMap((a) => spurious.map((b) => `${a}-${b}`)) };
 }
+
+// It is read when the first search needs it, so that a large page opens quickly.
+const textOf = (item) => (item.text ??= simplified(item.element.querySelector(".text, .label").textContent));
 
 class List {
   constructor(root) {
@@ -27,7 +24,7 @@ class List {
     this.container = root.querySelector(".items");
     const rest = this.container.querySelector(":scope > template");
     rest.remove();
-    this.items = [...this.container.children, ...rest.content.children].map((element) => ({ element, ...described(element) }));
+    this.items = [...this.container.children, ...rest.content.children].map(itemOf);
     this.controls = Object.fromEntries([...root.querySelectorAll(".controls > *")].map((each) => [each.name, each]));
     this.headings = [...root.querySelectorAll("th")];
     this.initial = { query: "", label: "", pair: "", column: -1, sign: 1, limit: Number(root.dataset.page) };
@@ -74,12 +71,13 @@ class List {
 
   offerPairs(items) {
     const { label, pair } = this.state;
-    const found = new Map();
-    for (const [key, name] of items.flatMap((item) => [...item.pairs])) {
-      if (!label || key.split("-").includes(label)) found.set(key, { key, name, count: (found.get(key)?.count ?? 0) + 1 });
+    const counts = new Map(pair ? [[pair, 0]] : []);
+    for (const key of items.flatMap((item) => item.pairs)) {
+      if (!label || key.split("-").includes(label)) counts.set(key, (counts.get(key) ?? 0) + 1);
     }
-    const offered = [...found.values()].sort((a, b) => b.count - a.count).filter(({ key }, place) => label || place < MAX_CONFUSIONS || key === pair);
-    const options = offered.map(({ key, name, count }) => new Option(`${name} (${number(count)})`, key));
+    const offered = [...counts].sort((a, b) => b[1] - a[1]).filter(([key], place) => label || place < MAX_CONFUSIONS || key === pair);
+    this.names ??= new Map([...this.controls.label.options].map((each) => [each.value, each.textContent.replace(/ \([\d,]+\)$/, "")]));
+    const options = offered.map(([key, count]) => new Option(`${key.split("-").map((node) => this.names.get(node)).join(" → ")} (${number(count)})`, key));
     this.controls.pair.replaceChildren(new Option("All confusions", ""), ...options);
   }
 
@@ -87,7 +85,7 @@ class List {
     const { query, label, pair, column, sign } = this.state;
     const wanted = simplified(query);
     const ofLabel = this.items.filter((item) => !label || item.labels.includes(label));
-    const matching = ofLabel.filter((item) => item.text.includes(wanted) && (!pair || item.pairs.has(pair)));
+    const matching = ofLabel.filter((item) => (!wanted || textOf(item).includes(wanted)) && (!pair || item.pairs.includes(pair)));
     const shown = this.sorted(matching).slice(0, limit);
     this.container.replaceChildren();
     for (const { element } of shown) this.container.append(element);
@@ -106,6 +104,7 @@ class List {
       hidden ? `The filter hides ${number(hidden)}.` : "",
       leftOut ? `This page leaves out ${number(leftOut)} of this label's mistakes.` : "",
     ].join(" ").trim();
+    this.root.querySelector("output").hidden = this.items.length <= this.initial.limit && !hidden && !leftOut;
     this.root.querySelector(".more").hidden = shown.length === matching.length;
   }
 }
