@@ -184,4 +184,4 @@ def test_a_comparison_uses_no_internal_word_and_its_margin_follows_from_its_tabl
 
 def test_a_winner_that_guesses_is_not_recommended(simulated):
     brief = Comparison(simulated([("a",)] * 9 + [("b",)], {"one": 0.0}, 400, 1), "set").brief
-    assert brief.verdicts[0].title == "Not fit for use" and not brief.findings
+    assert brief.verdicts[0].title == "Not yet shown to be useful" and not brief.findings

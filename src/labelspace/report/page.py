@@ -34,6 +34,7 @@ def page(results: Results, tables: Mapping[str, ResultTable], figures: Path) -> 
     return render(
         "study.html",
         title=outline["title"] or outline["name"],
+        note=outline["note"],
         winners=winners,
         tables=list(tables.values()),
         figures={path.stem: data_url("png", path.read_bytes()) for path in images},

@@ -70,9 +70,9 @@ def _with_cross_validation(test: Diagnostics, data: DataFolder, held_out: HeldOu
         gold.append(sparse.csr_array(true))
         predicted.append(sparse.csr_array(answers))
         confidences.append(confidence(probabilities, predicted[-1], tree, test.one_path))
-    stacked = (sparse.vstack(parts, format="csr") for parts in (gold, predicted))
+    all_gold, all_predicted = (sparse.vstack(parts, format="csr") for parts in (gold, predicted))
     return Diagnostics(
-        Outcome(tree, *stacked, train_counts=own.train_counts),
+        Outcome(tree, all_gold, all_predicted, own.train_counts),
         test.one_path,
         None if test.confidence is None else np.concatenate([test.confidence, *confidences]),
         lambda rows: _texts(data, ["test", "train", "valid"], rows),
@@ -144,7 +144,10 @@ class Winner:
             outcome.groups,
         )
         if warning:
-            brief.verdicts, brief.findings = [Finding("Not fit for use", warning, "bad")], []
+            brief.verdicts, brief.findings = (
+                [Finding("Not yet shown to be useful", warning, "bad")],
+                [],
+            )
         brief.context = [
             *brief.context,
             "For comparison, always giving the most common answer would be right on "
