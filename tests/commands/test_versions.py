@@ -76,7 +76,9 @@ def tickets(count, seed=0, labels=("billing", "login", "delivery")):
 
 def test_the_published_model_knows_every_payee_unless_the_user_opts_out(compare):
     payees = tickets(60).assign(text=lambda frame: frame["text"].str[:8])
+    payees = pd.concat([payees, payees])
     whole = compare(payees)
+    assert "60 of the 120 rows repeat" in " ".join(str(whole).split())
     assert whole.model.score(payees[["text"]], payees["label"]) == 1
     assert "does not beat the majority" in str(whole) and "from before" in str(whole)
     opted_out = compare(payees, refit="valid")
@@ -130,6 +132,13 @@ def test_rows_that_the_previous_model_learnt_cannot_judge_it(compare):
     parts = ["train"] * 10 + ["test"] * 10 + ["train"] * 70
     with_new = [rows.assign(part=parts), tickets(3, 1).assign(part="test")]
     assert "the other 3 are too few" in compare(with_new, split="part").previous["reason"]
+
+
+def test_new_rows_of_a_group_that_the_previous_model_learnt_do_not_count(compare):
+    old, new = (tickets(120, seed).assign(customer=np.arange(120) // 2) for seed in (0, 1))
+    compare(old, group="customer")
+    found = compare([old, new], group="customer").previous
+    assert found["rows"] == found["seen_rows"] > 0
 
 
 def test_a_model_is_not_judged_on_other_columns(compare):

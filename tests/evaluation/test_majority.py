@@ -24,7 +24,7 @@ def test_guessing_does_not_pass_although_its_macro_f1_is_higher(copies):
 
 def test_the_warning_gives_both_counts():
     found = warning([0] * 8 + [1, 2], [0] * 10)
-    assert "right on 8 of 10 held-out texts, and always answering 'a' is right on 8" in found
+    assert "right on 8 of 10 texts" in found and "always answering 'a' is right on 8" in found
 
 
 def test_finding_a_rare_class_beats_the_majority_even_at_a_lower_accuracy():

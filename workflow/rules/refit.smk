@@ -48,7 +48,7 @@ rule refit_all:
         **sized(refit_needs),
     params:
         script=script("refit"),
-        code=fingerprint("labelspace.study.final.refit_on_all_splits"),
+        code=lambda _: fingerprint("labelspace.study.final.refit_on_all_splits"),
     shell:
         "LABELSPACE_JOB={wildcards.dataset}/final-all {params.script:q} {input.data[0]:q}"
         " {output.model:q} {input.records:q} 2>&1 | tee {log:q}"

@@ -76,6 +76,7 @@ def _prepare(
         workload = Workload.of(audit.rows, assigned, audit.tree)
         planner = Planner(workload, Hardware.of(gpu, folder.path), request)
         study = planning.choose_study(planner, copies, title, options.cores or count_cores())
+        study["note"] = planning.note_on_repeats(audit)
         study_text = yaml.safe_dump(study, allow_unicode=True, sort_keys=False)
     layout = _plan(study_text, config)
 

@@ -72,9 +72,9 @@ def majority_warning(
     ):
         return None
     (names,) = tree.decode(tree.specific(answer))
-    by_how_much = " by more than noise" if right > majority_right else ""
+    by_how_much = " by more than chance" if right > majority_right else ""
     return (
         f"The model does not beat the majority class{by_how_much}. It is right on {right:,} of "
-        f"{texts:,} held-out texts, and always answering {preview(names)} is right on "
+        f"{texts:,} texts that it had not learnt, and always answering {preview(names)} is right on "
         f"{majority_right:,}. Check the text and label columns, or add rows."
     )

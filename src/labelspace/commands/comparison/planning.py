@@ -3,10 +3,11 @@
 import logging
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from labelspace.automl.recipe import DEFAULT_MINUTES, MAX_SHARE_CUT, Planner, Recipe, Request
-from labelspace.automl.workload import Speed
+from labelspace.automl.workload import REFERENCE, Speed
 from labelspace.commands.comparison.folder import DATASET
 from labelspace.data.splits import has_own_valid
 from labelspace.data.taxonomy import SEPARATOR
@@ -14,6 +15,7 @@ from labelspace.datasets.schema import Dataset
 from labelspace.errors import InputError, preview
 from labelspace.io.audit import Audit
 
+MIN_SHARE_REPEATED = 0.2
 log = logging.getLogger("labelspace")
 
 
@@ -44,9 +46,22 @@ def with_labels(request: Request, audit: Audit, splits: Sequence[str]) -> Reques
     return request._replace(cross_validate=False) if has_own_valid(audit.rows) else request
 
 
+def note_on_repeats(audit: Audit) -> str:
+    """Say what the scores leave out, where many rows repeat an earlier text."""
+    repeated = sum(len(rows) - 1 for rows in audit.repeats)
+    if repeated < MIN_SHARE_REPEATED * len(audit.rows):
+        return ""
+    return (
+        f"{repeated:,} of the {len(audit.rows):,} rows repeat another row's text. The scores are "
+        "for texts that are new to the model. If texts go on recurring, it will do better in use."
+    )
+
+
 def _announce(planner: Planner, recipe: Recipe, better: Recipe | None, cores: int) -> None:
     request = planner.request
-    minutes = planner.minutes(recipe, Speed.measure(cores))
+    uses_torch = recipe.encoders or any(recipe.traits(name).network for name in recipe.entries)
+    speed = Speed.measure(cores) if uses_torch else replace(REFERENCE, cores=cores)
+    minutes = planner.minutes(recipe, speed)
     lines = [f"Running {recipe}. That takes about {max(minutes, 1):,.0f} min here."]
     if planner.hardware.gpu and not request.methods:
         lines.append("The methods were chosen for a GPU. Without one, they may differ.")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date
+from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -99,7 +100,9 @@ def verdict(
     named = {"path": str(place), "version": number}
     try:
         _check_reads_alike(model, previous, rows)
-        found = against(model, previous, rows, label_map)
+        fair = _outside_learnt_groups(previous, rows)
+        found = against(model, previous, fair, label_map)
+        found["seen_rows"] += len(rows) - len(fair)
     except InputError as error:  # An old model's fault must not hold the new one back.
         return {"model": named, "verdict": None, "reason": str(error)}
     if found["verdict"] == "level" and found["rows"] < min(MIN_ROWS, found["seen_rows"]):
@@ -109,6 +112,16 @@ def verdict(
         )
         found |= {"verdict": None, "reason": reason}
     return found | {"model": found["model"] | named}
+
+
+def _outside_learnt_groups(previous: Path, rows: Sequence[Row]) -> Sequence[Row]:
+    """Leave out the new rows of a group from which the previous model has learnt other rows."""
+    if not any(row.group for row in rows) or not (seen := Seen.read(previous)):
+        return rows
+    texts, with_test = [row.text for row in rows], "test" in _summary(previous).learnt_from
+    is_learnt = seen.knows(texts, with_test)
+    groups = {row.group for row in compress(rows, is_learnt) if row.group}
+    return [row for row, old in zip(rows, is_learnt, strict=True) if old or row.group not in groups]
 
 
 def _check_reads_alike(model: Path, previous: Path, rows: Sequence[Row]) -> None:
