@@ -221,6 +221,17 @@ def test_a_damaged_model_is_not_published_and_its_run_is_discarded(run, fake):
     assert not best.exists()
 
 
+def test_a_version_can_be_put_back_and_none_is_overwritten(run):
+    write_text(OUT / "versions/1/notes.txt", "mine")
+    run({"ce": 1}, methods="ce")
+    run({"focal": 1}, methods="focal")
+    remove(OUT / "model")
+    shutil.copytree(OUT / "versions/2", OUT / "model")
+    before = checksums(OUT / "versions")
+    assert "Version: 4" in run({"focal": 0.5}, methods="focal")[1]
+    assert checksums(OUT / "versions") == before and "1/notes.txt" in before
+
+
 def test_an_error_while_publishing_puts_the_earlier_files_back(run, monkeypatch):
     run({"ce": 1}, methods="ce")
     before, rename = published_checksums(), Path.rename
@@ -232,6 +243,7 @@ def test_an_error_while_publishing_puts_the_earlier_files_back(run, monkeypatch)
 
     monkeypatch.setattr(Path, "rename", failing_rename)
     assert "The disk is full" in run({"focal": 1}, methods="focal")[1]
+    assert not list(OUT.glob("versions/*"))
     assert published_checksums() == before
 
 

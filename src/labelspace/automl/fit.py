@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from labelspace.data.copies import group_numbers
 from labelspace.data.corpus import Corpus
 from labelspace.datasets.download import fetch
 from labelspace.datasets.resources import Need, user_cache
@@ -102,7 +103,8 @@ def _choices(name: str, results: Mapping[str, FitResult]) -> refitting.TunedRun:
 def _warn_if_useless(result: FitResult) -> None:
     predictor, task = result.predictor, result.predictor.model.task
     gold, predicted = result.held_out.labels, predictor.serving_decision.labels(result.scores)
-    if warning := majority_warning(gold, predicted, task.taxonomy, task.counts, task.texts):
+    groups = group_numbers(result.held_out.texts)
+    if warning := majority_warning(gold, predicted, task.taxonomy, task.counts, task.texts, groups):
         log.warning("%s", warning)
 
 

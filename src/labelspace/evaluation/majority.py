@@ -75,6 +75,6 @@ def majority_warning(
     by_how_much = " by more than chance" if right > majority_right else ""
     return (
         f"The model does not beat the majority class{by_how_much}. It is right on {right:,} of "
-        f"{texts:,} texts that it had not learnt, and always answering {preview(names)} is right on "
-        f"{majority_right:,}. Check the text and label columns, or add rows."
+        f"{texts:,} texts that it had not learnt, and always answering {preview(names)} is right "
+        f"on {majority_right:,}. Check the text and label columns, or add rows."
     )

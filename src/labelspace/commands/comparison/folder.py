@@ -107,7 +107,8 @@ class ComparisonFolder:
         state = self.state()
         if state is None:
             return present
-        ours = set(state["checksums"]) - {None}
+        kept = map(_checksum, self.versions.glob("*/"))  # The user may have put one of them back.
+        ours = {*state["checksums"], *kept} - {None}
         is_ours = {name: _checksum(self.path / name) in ours for name in PUBLISHED}
         is_ours[STUDY_FILE] = self._has_our_study()
         config_keys = _yaml_or_empty(self.path / CONFIG_FILE).keys()

@@ -32,6 +32,8 @@ from labelspace.report.comparison_page import Comparison
 from labelspace.report.folders import RunFolder
 from labelspace.report.results import Results
 
+log = logging.getLogger("labelspace")
+
 
 def discard_stale_results(folder: ComparisonFolder, dataset: Dataset) -> None:
     """Before a run, delete what it must make again and could otherwise be credited with.
@@ -46,7 +48,7 @@ def discard_stale_results(folder: ComparisonFolder, dataset: Dataset) -> None:
     for run in sorted(folder.results.glob(f"runs/{DATASET}/*/seed-*")):
         if (run / "run.json").exists() and not is_intact(run / MODEL):
             message = "The model in %s is missing or damaged, so that run is discarded."
-            logging.getLogger("labelspace").warning(message, run)
+            log.warning(message, run)
             remove(run)
         elif not is_same_data:
             remove(run / "metrics.json")
@@ -116,7 +118,7 @@ def publish(
         raise InputError("No method finished.")
     name, run = finished[0].chosen or finished[0].name, finished[0].best_run
     is_complete = results.mode == "complete"
-    on_all_splits = on_all_splits and is_complete
+    wanted_all_splits, on_all_splits = on_all_splits, on_all_splits and is_complete
     model = folder.model_on_all_splits if on_all_splits else run.folder / MODEL
     if not is_intact(model):
         raise InputError(
@@ -140,8 +142,10 @@ def publish(
         write_text(staged / LEADERBOARD, table.csv())
         write_text(staged / REPORT, report.page())
         folder.replace(staged, version.keep_as, winner=winner, version=version.number)
+    if wanted_all_splits and not on_all_splits:
+        log.warning("Since jobs failed, this model has not learnt from every row.")
     if version.keep_as:
-        logging.getLogger("labelspace").info("The previous model is kept in %s.", version.keep_as)
+        log.info("The previous model is kept in %s.", version.keep_as)
     return CompareResult(
         folder.path,
         name,

@@ -13,6 +13,7 @@ from labelspace.errors import InputError, preview
 from labelspace.io import reading
 from labelspace.io.label_map import LabelMap
 from labelspace.io.reading import Reading
+from labelspace.model.card import is_edited
 from labelspace.model.manifest import CARD, MANIFEST, Manifest
 from labelspace.model.seen import Seen
 from labelspace.model.summary import SUMMARY, Summary
@@ -75,7 +76,8 @@ def next_version(folder: ComparisonFolder, staged: Path) -> Version:
         previous = earlier[-1] if earlier else None
         return Version(number, summary.date or today, current is None, None, previous)
 
-    if number in kept and _content(kept[number]) == current:  # A crash came right after keeping it.
+    if number in kept and _content(kept[number]) == current and not is_edited(folder.model):
+        # The user has put it back, or a crash came right after it was kept.
         return Version(newest + 1, today, True, None, folder.model)
     number = newest + 1 if number in kept else number
     keep_as = folder.versions / str(number)
