@@ -42,27 +42,40 @@ def fit_svms(
     sample_weight: np.ndarray | None = None,
 ) -> sparse.csr_array:
     """Fit one SVM per column of `labels`. The weights are (terms + 1) x L, with the biases last."""
+    from sklearn import config_context
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.svm import LinearSVC
 
     svm = LinearSVC(C=choice.cost, dual=True, tol=0.3, max_iter=100, random_state=seed)
-    x, by_label = x.astype(np.float64), labels.T.tocsr()
+    x, by_label = x.astype(np.float64), labels.T.tocsr(copy=True)
+    by_label.eliminate_zeros()
     max_weights = MAX_WEIGHTS // labels.shape[1]
-    rows = []
-    for node in range(labels.shape[1]):
-        y = by_label[[node]].toarray()[0]
-        row = np.zeros(x.shape[1] + 1, dtype=np.float32)
+
+    def fit_one(y: np.ndarray) -> np.ndarray:
+        weights = np.zeros(x.shape[1] + 1, dtype=np.float32)
         if y.all() or not y.any():
-            row[-1] = 3 if y.any() else -3
-        else:
-            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                svm.class_weight = class_weights(y, choice.balanced)
-                svm.fit(x, y, sample_weight)
-            row[:-1], row[-1] = svm.coef_[0], svm.intercept_[0]
-            if np.count_nonzero(row[:-1]) > max_weights:
-                row[np.argpartition(np.abs(row[:-1]), -max_weights)[:-max_weights]] = 0
-        rows.append(sparse.csr_array(row[None]))
-    return sparse.csr_array(sparse.vstack(rows).T)
+            weights[-1] = 3 if y.any() else -3
+            return weights
+        svm.class_weight = class_weights(y, choice.balanced)
+        svm.fit(x, y, sample_weight)
+        weights[:-1], weights[-1] = svm.coef_[0], svm.intercept_[0]
+        if np.count_nonzero(weights[:-1]) > max_weights:
+            weights[np.argpartition(np.abs(weights[:-1]), -max_weights)[:-max_weights]] = 0
+        return weights
+
+    terms, values = [], []
+    # On small data, checking the same input once per label takes longer than fitting.
+    with (
+        config_context(assume_finite=True, skip_parameter_validation=True),
+        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+    ):
+        for rows in np.split(by_label.indices, by_label.indptr[1:-1]):
+            weights = fit_one(np.bincount(rows, minlength=x.shape[0]) > 0)
+            terms.append(np.flatnonzero(weights).astype(np.int32))
+            values.append(weights[terms[-1]])
+    starts = np.cumsum([0, *map(len, terms)], dtype=np.int32)
+    by_column = (np.concatenate(values), np.concatenate(terms), starts)
+    return sparse.csc_array(by_column, (x.shape[1] + 1, len(terms))).tocsr()
 
 
 class TfidfSettings(BaseSettings):
