@@ -76,3 +76,15 @@ def test_an_overconfident_model_gets_its_true_accuracy():
 def test_a_profile_of_a_later_format_is_left_aside(tmp_path):
     np.savez(tmp_path / "profile.npz", format=2)
     assert Profile.read(tmp_path) is None
+
+
+def test_unfamiliar_texts_count_for_more_when_they_are_alike():
+    rng = np.random.default_rng(0)
+    held_out, anywhere = made_up(rng, 1000), rng.integers(0, 1000, (1000, 6))
+    new = Signals(*(each.copy() for each in held_out))
+    new.similarity[:40], new.confidence[:40], new.label_share[:40] = 0.55, 0.82, 0.9
+    together = np.concatenate([rng.integers(0, 40, (40, 6)), anywhere[40:]])
+    baseline = Baseline(held_out, None, anywhere)
+    assert not baseline.assess(new, anywhere).drifted and baseline.assess(new, together).drifted
+    of_a_kind = np.repeat(np.arange(1000)[:, None], 6, 1)  # As with copies of each text.
+    assert not Baseline(held_out, None, of_a_kind).assess(new, of_a_kind).drifted

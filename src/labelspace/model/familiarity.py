@@ -3,7 +3,7 @@
 A text's familiarity is the sum of its standardised similarity and confidence, less the part that
 the size of its label explains, so that a new mix of known labels raises no alarm. Its percentile
 is the share of held-out texts that are less familiar. Texts have drifted if too many of them have
-low percentiles.
+low percentiles, or if those that have are gathered together, as the texts of a new topic are.
 """
 
 from dataclasses import dataclass
@@ -24,8 +24,10 @@ DOUBTFUL = 0.25
 MIN_TEXTS = 10
 FALSE_ALARMS = 0.01
 SIMULATIONS = 2000
-MIN_EXCESS = 0.02
+MIN_EXCESS = 0.025
 """The least rise of the mean count that matters. About 5% of texts on new topics cause it."""
+MIN_GATHERED_SHARE = 0.02
+"""How far the share of gathered texts must exceed twice the usual one."""
 
 
 class Assessment(NamedTuple):
@@ -50,6 +52,11 @@ def _tail_counts(percentiles: np.ndarray) -> np.ndarray:
     return np.asarray(np.maximum(0, 1 - percentiles / TAIL))
 
 
+def _gathered_share(neighbourhoods: np.ndarray) -> float:
+    """The share of K rows of percentiles that are, on average, in the lower half of `DOUBTFUL`."""
+    return float(np.mean(np.minimum(neighbourhoods, DOUBTFUL).mean(1) < DOUBTFUL / 2))
+
+
 def _excess_by_chance(held_out: int, texts: int) -> float:
     """The rise of the mean count that texts like the held-out ones reach at `FALSE_ALARMS`.
 
@@ -70,10 +77,12 @@ class Baseline:
     Attributes:
         held_out: The signals of M held-out texts.
         right: Whether each of their answers was wholly right, if that is known.
+        neighbourhoods: The rows of the nearest texts for each of a sample of them, if known.
     """
 
     held_out: Signals
-    right: np.ndarray | None
+    right: np.ndarray | None = None
+    neighbourhoods: np.ndarray | None = None
 
     def _plain_familiarity(self, signals: Signals) -> np.ndarray:
         usual = self.held_out
@@ -117,16 +126,29 @@ class Baseline:
         slope, shift = minimize(loss, [1.0, 0.0], bounds=[(0, None), (None, None)]).x
         return np.asarray(special.expit(slope * _log_odds(certainty) + shift))
 
-    def assess(self, signals: Signals) -> Assessment:
+    def assess(self, signals: Signals, neighbourhoods: np.ndarray | None = None) -> Assessment:
         """Test N texts for drift, and estimate the share of them that get a wholly right answer.
 
         The estimate is the mean chance of being right. A model is confident of many texts on new
         topics too. So after drift, the excess of doubtful texts over the usual counts as wrong.
+
+        Args:
+            signals: Those of the N texts.
+            neighbourhoods: The rows of the nearest texts for each of a sample of them. The sample
+                must be no larger than that of the held-out texts.
         """
         found, usual = self.percentiles(signals), self.percentiles(self.held_out)
         excess = _tail_counts(found).mean() - _tail_counts(usual).mean()
         matters = len(found) >= MIN_TEXTS and excess > MIN_EXCESS
         drifted = matters and excess > _excess_by_chance(len(usual), len(found))
+        if (
+            not drifted
+            and excess > 0
+            and not (neighbourhoods is None or self.neighbourhoods is None)
+        ):
+            gathered = _gathered_share(found[neighbourhoods])
+            needed = 2 * _gathered_share(usual[self.neighbourhoods]) + MIN_GATHERED_SHARE
+            drifted = gathered > needed and gathered * len(neighbourhoods) >= MIN_TEXTS
 
         chances, is_doubtful = self._chance_right(signals.certainty), found < DOUBTFUL
         if drifted:

@@ -14,7 +14,7 @@ from scipy import sparse
 from labelspace.data.corpus import Corpus
 from labelspace.evaluation.decisions import Decision
 from labelspace.files import atomic
-from labelspace.model.text_space import Features, TextSpace, hashed_words
+from labelspace.model.text_space import Features, TextSpace, hashed_words, neighbourhoods
 from labelspace.training.batches import Examples
 
 if TYPE_CHECKING:
@@ -22,9 +22,11 @@ if TYPE_CHECKING:
 
 PROFILE = "profile.npz"
 FORMAT = 1
+PLAIN_FIELDS = ("right", "answers", "neighbourhoods")
 MAX_TRAINING_TEXTS = 20_000
 MAX_HELD_OUT_TEXTS = 5000
 MAX_HELD_OUT_CELLS = 10_000_000
+MAX_NEIGHBOURHOODS = 1500
 
 
 class Signals(NamedTuple):
@@ -129,12 +131,14 @@ class Profile:
         held_out: The signals of M texts, each from a model and a space fitted without that text.
         right: Whether each of their M answers was wholly right.
         answers: For each of the L nodes, how many of those answers had it as a most specific label.
+        neighbourhoods: For each text in a sample of the M, the rows of the nearest in that sample.
     """
 
     space: TextSpace
     held_out: Signals
     right: np.ndarray
     answers: np.ndarray
+    neighbourhoods: np.ndarray
 
     @classmethod
     def fit(
@@ -158,21 +162,27 @@ class Profile:
         """
         most = min(MAX_HELD_OUT_TEXTS, 1 + MAX_HELD_OUT_CELLS // scores.shape[1])
         rows = np.sort(np.random.default_rng(0).permutation(len(held_out))[:most])
-        shared = _members_profile(predictor)
-        space = shared.space if shared else _space(predictor, train, train_examples)
-        if shared:
-            similarity = shared.held_out.similarity
-        elif held_out.folds is None:
-            features = _features(predictor, held_out, rows, valid_examples)
-            similarity = space.similarity(space.vectors(features))
+        if shared := _members_profile(predictor):
+            space, similarity, near = (
+                shared.space,
+                shared.held_out.similarity,
+                shared.neighbourhoods,
+            )
         else:
-            parts = train_examples, valid_examples
-            similarity = _similarity_out_of_fold(predictor, held_out, rows, *parts)
+            parts = [valid_examples] if held_out.folds is None else [train_examples, valid_examples]
+            space = _space(predictor, train, train_examples)
+            vectors = space.vectors(_features(predictor, held_out, rows, *parts))
+            if held_out.folds is None:
+                similarity = space.similarity(vectors)
+            else:
+                similarity = _similarity_out_of_fold(predictor, held_out, rows, *parts)
+            sample = np.random.default_rng(0).permutation(len(rows))[:MAX_NEIGHBOURHOODS]
+            near = sample[neighbourhoods(vectors[sample])]
         decision = predictor.serving_decision
         labels = decision.labels(scores[rows])
         signals = Signals.of(decision, scores[rows], labels, similarity)
         right = (labels != held_out.labels[rows]).sum(1) == 0
-        return cls(space, signals, right, decision.taxonomy.specific(labels).sum(0))
+        return cls(space, signals, right, decision.taxonomy.specific(labels).sum(0), near)
 
     @classmethod
     def after_refit(
@@ -198,8 +208,8 @@ class Profile:
 
     def write(self, folder: Path) -> None:
         """Write the profile into a model's folder."""
-        arrays = self.space.arrays() | self.held_out._asdict()
-        arrays |= {"format": np.array(FORMAT), "right": self.right, "answers": self.answers}
+        arrays = {"format": np.array(FORMAT), **self.space.arrays(), **self.held_out._asdict()}
+        arrays |= {name: getattr(self, name) for name in PLAIN_FIELDS}
         with atomic(folder / PROFILE) as draft:
             np.savez_compressed(draft, allow_pickle=False, **arrays)
 
@@ -212,4 +222,4 @@ class Profile:
             if stored["format"] > FORMAT:
                 return None
             signals = Signals(*(stored[name] for name in Signals._fields))
-            return cls(TextSpace.from_arrays(stored), signals, stored["right"], stored["answers"])
+            return cls(TextSpace.from_arrays(stored), signals, *map(stored.get, PLAIN_FIELDS))

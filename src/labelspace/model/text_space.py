@@ -28,6 +28,7 @@ WORD_SPLITTING = 2
 MAX_CHARACTERS = 2000
 TEXTS_PER_MEAN, MIN_TEXTS_PER_MEAN, MAX_MEANS = 10, 3, 1000
 ITERATIONS = 4
+NEIGHBOURHOOD = 6
 
 
 def hashed_words(texts: Sequence[str]) -> sparse.csr_array:
@@ -47,6 +48,13 @@ def _means(vectors: np.ndarray, count: int, rng: np.random.Generator) -> np.ndar
         members = sparse.csr_array((np.ones(len(rows), np.float32), (nearest, rows)))
         means = unit_length(members @ vectors)
     return np.asarray(means[members.sum(1) >= MIN_TEXTS_PER_MEAN])
+
+
+def neighbourhoods(vectors: np.ndarray) -> np.ndarray:
+    """For each of N unit vectors, the rows of the `NEIGHBOURHOOD` nearest, itself among them."""
+    cosines, size = vectors @ vectors.T, min(NEIGHBOURHOOD, len(vectors))
+    np.fill_diagonal(cosines, 2)
+    return np.argpartition(-cosines, size - 1)[:, :size]
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from scipy import sparse
 from labelspace.model.familiarity import Assessment, Baseline
 from labelspace.model.predictor import Predictor
 from labelspace.model.profile import Signals
-from labelspace.model.text_space import TextSpace, hashed_words
+from labelspace.model.text_space import TextSpace, hashed_words, neighbourhoods
 
 
 class Observed(NamedTuple):
@@ -29,6 +29,28 @@ class Observed(NamedTuple):
     vectors: np.ndarray
     signals: Signals
     percentiles: np.ndarray
+
+
+class Sample:
+    """A random sample of at most `size` rows from a stream of them.
+
+    Attributes:
+        columns: The kept rows of each array that `add` was given, in their order.
+        count: The number of rows so far.
+    """
+
+    def __init__(self, size: int) -> None:
+        self.size, self.count = size, 0
+        self.columns: list[np.ndarray] = []
+        self._rng, self._lots = np.random.default_rng(0), np.zeros(0)
+
+    def add(self, *columns: np.ndarray) -> None:
+        """Offer some rows, as arrays of equal length."""
+        self.count += len(columns[0])
+        lots = np.concatenate([self._lots, self._rng.random(len(columns[0]))])
+        kept = np.sort(np.argsort(lots)[: self.size])
+        pairs = zip(self.columns or [each[:0] for each in columns], columns, strict=True)
+        self.columns, self._lots = [np.concatenate(pair)[kept] for pair in pairs], lots[kept]
 
 
 def _confidence_alone(confidence: np.ndarray, certainty: np.ndarray) -> Signals:
@@ -53,12 +75,14 @@ class Watch:
         self._space: TextSpace | None = None
         self._cutoffs: np.ndarray | None = None
         self._seen: list[Signals] = []
+        self._sample = Sample(len(predictor.profile.neighbourhoods) if predictor.profile else 0)
         if profile := predictor.profile:
-            self.baseline, self._space = Baseline(profile.held_out, profile.right), profile.space
+            self.baseline = Baseline(profile.held_out, profile.right, profile.neighbourhoods)
+            self._space = profile.space
         elif curve := predictor.summary.precision_curve:
             self._cutoffs = np.array(curve.cutoffs)
             usual = np.repeat(self._cutoffs, -np.diff(curve.answered, append=0))
-            self.baseline = Baseline(_confidence_alone(usual, usual), None)
+            self.baseline = Baseline(_confidence_alone(usual, usual))
 
     def _vectors(self, texts: Sequence[str], sentences: np.ndarray | None) -> np.ndarray:
         reads_words = self._space and self._space.reads_words
@@ -87,10 +111,11 @@ class Watch:
             vectors = self._vectors(texts[start : start + len(scores)], sentences)
             labels = self.decision.labels(scores)
             signals = self._signals(scores, labels, vectors)
+            self._sample.add(self._sample.count + np.arange(len(scores)), vectors)
             self._seen.append(signals)
             self.answers += self.predictor.taxonomy.specific(labels).sum(0)
             start += len(scores)
-            percentiles = (self.baseline or Baseline(signals, None)).percentiles(signals)
+            percentiles = (self.baseline or Baseline(signals)).percentiles(signals)
             yield Observed(scores, labels, vectors, signals, percentiles)
 
     def scores(self, texts: Sequence[str]) -> np.ndarray:
@@ -101,8 +126,11 @@ class Watch:
     def assessment(self) -> Assessment:
         """Judge all the texts so far, of which there must be at least one."""
         signals = Signals(*map(np.concatenate, zip(*self._seen, strict=True)))
+        rows, vectors = self._sample.columns
         if self.baseline:
-            return self.baseline.assess(signals)
+            return self.baseline.assess(
+                signals, rows[neighbourhoods(vectors)] if len(rows) else None
+            )
         return Assessment(len(signals.certainty), None, float(signals.certainty.mean()), None, None)
 
     def warning(self) -> str | None:

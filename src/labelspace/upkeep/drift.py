@@ -12,7 +12,7 @@ from labelspace.errors import InputError
 from labelspace.model.answers import LabelCells
 from labelspace.model.familiarity import DOUBTFUL, MIN_TEXTS
 from labelspace.model.predictor import Predictor
-from labelspace.model.watch import Watch
+from labelspace.model.watch import Sample, Watch
 from labelspace.report import drift_page
 from labelspace.upkeep import topics
 
@@ -98,19 +98,14 @@ class _Doubtful(NamedTuple):
 
 def _observe(watch: Watch, texts: Sequence[str]) -> tuple[_Doubtful, int]:
     """Show texts to the watch. Return the doubtful ones or a sample of them, and their count."""
-    lots, tree = np.random.default_rng(0).permutation(len(texts)), watch.predictor.taxonomy
-    parts: list[_Doubtful] = []
-    start = count = 0
+    sample, start = Sample(MAX_TEXTS_CLUSTERED), 0
     for seen in watch.observe(texts):
         rows = np.flatnonzero(seen.percentiles < DOUBTFUL)
-        answers = np.where(seen.labels.sum(1) > 0, tree.specific(seen.labels).argmax(1), -1)
-        fields = seen.vectors, seen.signals.similarity, answers
-        parts.append(_Doubtful(start + rows, *(each[rows] for each in fields)))
-        joined = _Doubtful(*map(np.concatenate, zip(*parts, strict=True)))
-        kept = np.sort(np.argsort(lots[joined.rows])[:MAX_TEXTS_CLUSTERED])
-        parts = [_Doubtful(*(each[kept] for each in joined))]
-        start, count = start + len(seen.scores), count + len(rows)
-    return parts[0], count
+        labels = watch.predictor.taxonomy.specific(seen.labels)
+        answers = np.where(labels.sum(1) > 0, labels.argmax(1), -1)
+        sample.add(start + rows, seen.vectors[rows], seen.signals.similarity[rows], answers[rows])
+        start += len(seen.scores)
+    return _Doubtful(*sample.columns), sample.count
 
 
 def _new_topics(
