@@ -82,7 +82,7 @@ def test_unfamiliar_texts_count_for_more_when_they_are_alike():
     rng = np.random.default_rng(0)
     held_out, anywhere = made_up(rng, 1000), rng.integers(0, 1000, (1000, 6))
     new = Signals(*(each.copy() for each in held_out))
-    new.similarity[:40], new.confidence[:40], new.label_share[:40] = 0.55, 0.82, 0.9
+    new.similarity[:40], new.confidence[:40], new.label_share[:40] = 0.6, 0.86, 0.9
     together = np.concatenate([rng.integers(0, 40, (40, 6)), anywhere[40:]])
     baseline = Baseline(held_out, None, anywhere)
     assert not baseline.assess(new, anywhere).drifted and baseline.assess(new, together).drifted

@@ -21,11 +21,18 @@ TAIL = 0.1
 """The test counts the texts below this percentile, and the more the lower they are."""
 DOUBTFUL = 0.25
 """Nearly all texts of a new topic are below this percentile."""
+DISCOUNTED = 0.2
+"""After drift, the texts below this percentile that exceed the usual number count as wrong."""
 MIN_TEXTS = 10
 FALSE_ALARMS = 0.01
 SIMULATIONS = 2000
-MIN_EXCESS = 0.025
-"""The least rise of the mean count that matters. About 5% of texts on new topics cause it."""
+MIN_EXCESS = 0.04
+"""The least rise of the mean count that matters. About 8% of texts on new topics cause it."""
+GAIN = 0.8
+"""What a text's familiarity gains when the model learns from e times as many texts.
+
+On banking77 and CLINC150, with 100 to 9,000 texts, each of its two parts gained about 0.3 to 1.
+"""
 MIN_GATHERED_SHARE = 0.02
 """How far the share of gathered texts must exceed twice the usual one."""
 
@@ -78,11 +85,13 @@ class Baseline:
         held_out: The signals of M held-out texts.
         right: Whether each of their answers was wholly right, if that is known.
         neighbourhoods: The rows of the nearest texts for each of a sample of them, if known.
+        growth: The model's training texts, as a multiple of those from before a refit.
     """
 
     held_out: Signals
     right: np.ndarray | None = None
     neighbourhoods: np.ndarray | None = None
+    growth: float = 1.0
 
     def _plain_familiarity(self, signals: Signals) -> np.ndarray:
         usual = self.held_out
@@ -101,14 +110,17 @@ class Baseline:
         return np.asarray(self._plain_familiarity(signals) - expected)
 
     @cached_property
-    def _sorted(self) -> np.ndarray:
-        return np.sort(self._familiarity(self.held_out))
+    def _usual(self) -> np.ndarray:
+        return self._familiarity(self.held_out)
+
+    def _percentiles_of(self, familiarity: np.ndarray) -> np.ndarray:
+        usual = np.sort(self._usual)
+        below = [np.searchsorted(usual, familiarity, side) for side in ("left", "right")]
+        return np.asarray(np.mean(below, 0) / len(usual))
 
     def percentiles(self, signals: Signals) -> np.ndarray:
         """For each text, the share of held-out texts that are less familiar. Ties count half."""
-        own = self._familiarity(signals)
-        below = np.searchsorted(self._sorted, own), np.searchsorted(self._sorted, own, "right")
-        return np.asarray(np.mean(below, 0) / len(self._sorted))
+        return self._percentiles_of(self._familiarity(signals) - GAIN * np.log(self.growth))
 
     def _chance_right(self, certainty: np.ndarray) -> np.ndarray:
         """Correct the model's certainty by Platt scaling, with a prior that leaves it as it is."""
@@ -130,14 +142,14 @@ class Baseline:
         """Test N texts for drift, and estimate the share of them that get a wholly right answer.
 
         The estimate is the mean chance of being right. A model is confident of many texts on new
-        topics too. So after drift, the excess of doubtful texts over the usual counts as wrong.
+        topics too. So after drift, the excess of unfamiliar texts over the usual counts as wrong.
 
         Args:
             signals: Those of the N texts.
             neighbourhoods: The rows of the nearest texts for each of a sample of them. The sample
                 must be no larger than that of the held-out texts.
         """
-        found, usual = self.percentiles(signals), self.percentiles(self.held_out)
+        found, usual = self.percentiles(signals), self._percentiles_of(self._usual)
         excess = _tail_counts(found).mean() - _tail_counts(usual).mean()
         matters = len(found) >= MIN_TEXTS and excess > MIN_EXCESS
         drifted = matters and excess > _excess_by_chance(len(usual), len(found))
@@ -150,9 +162,9 @@ class Baseline:
             needed = 2 * _gathered_share(usual[self.neighbourhoods]) + MIN_GATHERED_SHARE
             drifted = gathered > needed and gathered * len(neighbourhoods) >= MIN_TEXTS
 
-        chances, is_doubtful = self._chance_right(signals.certainty), found < DOUBTFUL
+        chances, is_low = self._chance_right(signals.certainty), found < DISCOUNTED
         if drifted:
-            expected = np.count_nonzero(~is_doubtful) * DOUBTFUL / (1 - DOUBTFUL)
-            chances = chances * np.where(is_doubtful, min(1, expected / is_doubtful.sum()), 1)
+            expected = np.count_nonzero(~is_low) * DISCOUNTED / (1 - DISCOUNTED)
+            chances = chances * np.where(is_low, min(1, expected / is_low.sum()), 1)
         shares = (float(np.mean(each < UNFAMILIAR)) for each in (found, usual))
         return Assessment(len(found), bool(drifted), float(chances.mean()), *shares)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 PROFILE = "profile.npz"
 FORMAT = 1
-PLAIN_FIELDS = ("right", "answers", "neighbourhoods")
+PLAIN_FIELDS = ("right", "answers", "neighbourhoods", "learnt_from")
 MAX_TRAINING_TEXTS = 20_000
 MAX_HELD_OUT_TEXTS = 5000
 MAX_HELD_OUT_CELLS = 10_000_000
@@ -132,6 +132,7 @@ class Profile:
         right: Whether each of their M answers was wholly right.
         answers: For each of the L nodes, how many of those answers had it as a most specific label.
         neighbourhoods: For each text in a sample of the M, the rows of the nearest in that sample.
+        learnt_from: The number of texts that those models learnt from.
     """
 
     space: TextSpace
@@ -139,6 +140,7 @@ class Profile:
     right: np.ndarray
     answers: np.ndarray
     neighbourhoods: np.ndarray
+    learnt_from: float
 
     @classmethod
     def fit(
@@ -182,7 +184,10 @@ class Profile:
         labels = decision.labels(scores[rows])
         signals = Signals.of(decision, scores[rows], labels, similarity)
         right = (labels != held_out.labels[rows]).sum(1) == 0
-        return cls(space, signals, right, decision.taxonomy.specific(labels).sum(0), near)
+        folds = 0 if held_out.folds is None else len(np.unique(held_out.folds))
+        learnt_from = len(held_out) * (1 - 1 / folds) if folds else len(train)
+        answers = decision.taxonomy.specific(labels).sum(0)
+        return cls(space, signals, right, answers, near, learnt_from)
 
     @classmethod
     def after_refit(
@@ -191,7 +196,7 @@ class Profile:
         """Profile a model that was trained again with nothing held out.
 
         Its space covers all that it has learnt from. What is usual stays what the earlier model
-        measured. More texts only make new ones more familiar, so this raises no false alarm.
+        measured, and `Baseline` allows for the added texts.
 
         Args:
             earlier: The folder of the model from before the refit.

@@ -77,7 +77,10 @@ class Watch:
         self._seen: list[Signals] = []
         self._sample = Sample(len(predictor.profile.neighbourhoods) if predictor.profile else 0)
         if profile := predictor.profile:
-            self.baseline = Baseline(profile.held_out, profile.right, profile.neighbourhoods)
+            growth = predictor.model.task.texts / profile.learnt_from
+            self.baseline = Baseline(
+                profile.held_out, profile.right, profile.neighbourhoods, growth
+            )
             self._space = profile.space
         elif curve := predictor.summary.precision_curve:
             self._cutoffs = np.array(curve.cutoffs)
