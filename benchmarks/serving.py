@@ -42,10 +42,10 @@ def _exported_labels(model: Model, texts: Sequence[str]) -> np.ndarray:
 
 
 def _forms(model: Path, scratch: Path) -> dict[str, System]:
-    """A saved model as `labelspace.load` opens it, and as its two exports."""
+    """A saved model as `labelspace.load` opens it, and as its three exports."""
     forms = {"load": System(labelspace.load(model).predict, model, ["-c", FIRST_ANSWER, model])}
-    for name in ("float32", "int8"):
-        export_model(model, scratch / name, int8=name == "int8")
+    for name in ("float32", "int8", "fast"):
+        export_model(model, scratch / name, int8=name == "int8", fast=name == "fast")
         predict = partial(_exported_labels, Model(scratch / name))
         forms[name] = System(predict, scratch / name, [scratch / name / "predict.py"])
     return forms

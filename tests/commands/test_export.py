@@ -24,9 +24,9 @@ from labelspace.commands.export import export_model
 from labelspace.data.corpus import Corpus
 from labelspace.data.taxonomy import Taxonomy
 from labelspace.data.text import words
+from labelspace.exported import exported_model
 from labelspace.exported.classifiers import open_graph
 from labelspace.exported.predict import Model
-from labelspace.features.ngrams import character_terms
 from labelspace.files import checksums, read_json, write_json
 from labelspace.io.texts import read_texts
 from labelspace.model import cascade, onnx_graphs
@@ -190,14 +190,19 @@ def test_an_ensemble_holds_its_shared_encoder_once(blend):
     assert len(list(blend[1].glob("encoder-*.onnx"))) == 1
 
 
-def test_any_text_gets_the_same_terms(blend):
+def test_any_text_gets_the_same_terms(blend, monkeypatch):
     exported = Model(blend[1]).classifier.members[0]
+    monkeypatch.setattr("labelspace.exported.classifiers.MAX_DENSE_WEIGHTS", 0)
+    with_sparse_weights = exported_model.Model(blend[1]).classifier.members[0]
+    assert exported.dense is not None and with_sparse_weights.dense is None
+    original = Predictor.load(blend[0]).members[0]
+    alphabet = "aestz B1\n'é苹ก☹\ufe0f\u200d\N{THUMBS UP SIGN}İ"
 
-    @given(st.text(st.sampled_from("aB 1\n'é苹ก☹\ufe0f\u200d\N{THUMBS UP SIGN}İ")) | st.text())
+    @given(st.text(st.sampled_from(alphabet)) | st.text())
     def check(text):
         assert exported._words(text) == words(text)
-        text = text.encode(errors="replace").decode()
-        assert list(exported._character_ngrams(text)) == character_terms(text)
+        for each in (exported, with_sparse_weights):
+            assert each.scores([text], []) == pytest.approx(original.scores([text]), abs=1e-5)
 
     check()
 

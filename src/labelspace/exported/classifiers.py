@@ -6,8 +6,9 @@ In the shapes below, N is the number of texts and L the number of labels at all 
 import json
 import re
 import unicodedata
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -20,6 +21,8 @@ from .cutting import leading_text
 from .windows import Windows
 
 TOKENS_PER_BATCH = 512
+WORDS_REMEMBERED, MAX_LENGTH_REMEMBERED = 50_000, 30
+MAX_DENSE_WEIGHTS = 10_000_000
 
 States: TypeAlias = list[tuple[list[int], np.ndarray]]
 """Batches of texts of one length: their positions, and their texts x tokens x width states."""
@@ -35,7 +38,10 @@ def open_graph(path: Path, threads: int) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    return onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
+    # On a CPU, the fused layer norm takes several times as long as its two parts.
+    return onnxruntime.InferenceSession(
+        str(path), options, ["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
+    )
 
 
 class Encoder:
@@ -130,12 +136,23 @@ class Network(Classifier):
         return softmax(np.pad(logits, [(0, 0), (0, 1)]))[:, :-1]
 
 
+def _known(terms: Iterable[str], ids: dict[str, int]) -> list[int]:
+    return [each for each in map(ids.get, terms) if each is not None]
+
+
 class Ngrams(Classifier):
     """TF-IDF vectors of words, word pairs and character n-grams, with sparse linear weights."""
 
     def __init__(self, folder: Path, stored: dict[str, Any], tree: Tree) -> None:
         super().__init__(folder, stored, tree)
         self.ids = json.loads((folder / stored["terms"]).read_text(encoding="utf-8"))
+        self._remembered_ids = lru_cache(WORDS_REMEMBERED)(self._character_ids)
+        arrays, shape = self.arrays, (len(self.arrays["starts"]) - 1, len(tree))
+        self.dense = None
+        if shape[0] * shape[1] <= MAX_DENSE_WEIGHTS:  # Whole rows are several times as fast.
+            self.dense = np.zeros(shape, np.float32)
+            terms = np.repeat(np.arange(shape[0]), np.diff(arrays["starts"]))
+            self.dense[terms, arrays["labels"]] = arrays["weights"]
 
     def _words(self, text: str) -> list[str]:
         patterns = self.stored["patterns"]
@@ -149,25 +166,31 @@ class Ngrams(Classifier):
             words += [bare] if position % 2 else regex.findall(patterns["any_script"], normal)
         return words
 
-    def _character_ngrams(self, text: str) -> Iterator[str]:
-        for word in text[: self.stored["characters_read"]].lower().split():
-            padded = f" {word} "
-            for size in range(2, min(5, len(padded)) + 1):
-                yield from (padded[start : start + size] for start in range(len(padded) - size + 1))
+    def _character_ids(self, word: str) -> list[int]:
+        """The ids of the known character n-grams of one word."""
+        padded = f" {word} "
+        grams = (padded[at : at + n] for n in range(2, 6) for at in range(len(padded) - n + 1))
+        return _known(grams, self.ids["characters"])
 
-    def _tfidf(self, terms: Any, ids: dict[str, int]) -> tuple[np.ndarray, np.ndarray]:
-        """The ids of the known terms, and their values in a vector of length 1."""
-        counts = Counter(map(ids.get, terms))
-        counts.pop(None, None)
-        known = np.array(list(counts), dtype=np.int64)
-        return known, unit_length((1 + np.log(list(counts.values()))) * self.arrays["idf"][known])
+    def _tfidf(self, ids: list[int]) -> tuple[np.ndarray, np.ndarray]:
+        """The distinct ids, and their values in a vector of length 1."""
+        terms, counts = np.unique(np.array(ids, np.int64), return_counts=True)
+        values = (1 + np.log(counts)) * self.arrays["idf"][terms]
+        return terms, values / max(np.sqrt(values @ values), TINY)
 
     def _logits(self, text: str) -> np.ndarray:
         words, arrays = self._words(text), self.arrays
-        terms, values = self._tfidf([*words, *map(" ".join, pairwise(words))], self.ids["words"])
+        pairs = map(" ".join, pairwise(words))
+        terms, values = self._tfidf(_known([*words, *pairs], self.ids["words"]))
         if self.ids["characters"]:
-            more, their_values = self._tfidf(self._character_ngrams(text), self.ids["characters"])
+            ids = []
+            for word in text[: self.stored["characters_read"]].lower().split():
+                is_short = len(word) <= MAX_LENGTH_REMEMBERED
+                ids += self._remembered_ids(word) if is_short else self._character_ids(word)
+            more, their_values = self._tfidf(ids)
             terms, values = np.append(terms, more), np.append(values, their_values) * 0.5**0.5
+        if self.dense is not None:
+            return np.asarray(values @ self.dense[terms] + arrays["bias"])
         # Term t has its weights at the positions from starts[t] up to starts[t + 1].
         starts = arrays["starts"][terms]
         lengths = arrays["starts"][terms + 1] - starts

@@ -10,10 +10,10 @@ from labelspace.evaluation.metrics import Counts
 from labelspace.exported.answers import Decoder, confidence
 from labelspace.model.predictor import Predictor
 
-MAX_ACCURACY_LOSS = 0.002
+MAX_ACCURACY_LOSS = 0.003
 MAX_MACRO_F1_LOSS = 0.005
 MIN_HELD_OUT = 200
-SHARES = np.arange(0.1, 0.91, 0.05)
+SHARES = np.arange(0.1, 0.91, 0.025)
 """The shares of the texts that may go on to the whole model."""
 
 

@@ -19,7 +19,7 @@ from labelspace.features.tokens import Pieces
 from labelspace.methods.base.paths import PathMethod
 from labelspace.training.batches import Batch, Padded
 
-OPSET = 18
+OPSET = 20
 EXAMPLE_SHAPE = (2, 5)
 """Texts and tokens of the input that is traced. The graphs take any numbers of both."""
 MAX_RELATIVE_ERROR = 1e-3
