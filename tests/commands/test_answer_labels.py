@@ -74,7 +74,7 @@ def test_merged_classes_add_their_probabilities(model, caplog):
     (row,) = Answerer(predictor, AnswerOptions(top_k=9), label_map).rows(["0"])
     assert (row["prediction"], row["confidence"]) == ("fruit > lemon", 0.6)
     assert (row["prediction_2"], row["confidence_2"]) == ("tool > hammer", 0.4)
-    assert "prediction_4" not in row and "'pear', which the model does not have" in caplog.text
+    assert "prediction_4" not in row and "'pear', and there is no such label" in caplog.text
 
 
 def test_a_merged_label_has_the_precision_of_the_merged_answers(model):

@@ -195,7 +195,8 @@ def test_any_text_gets_the_same_terms(blend, monkeypatch):
     monkeypatch.setattr("labelspace.exported.classifiers.MAX_DENSE_WEIGHTS", 0)
     with_sparse_weights = exported_model.Model(blend[1]).classifier.members[0]
     assert exported.dense is not None and with_sparse_weights.dense is None
-    original = Predictor.load(blend[0]).members[0]
+    predictor = Predictor.load(blend[0])
+    original = predictor.members[0]
     alphabet = "aestz B1\n'é苹ก☹\ufe0f\u200d\N{THUMBS UP SIGN}İ"
 
     @given(st.text(st.sampled_from(alphabet)) | st.text())

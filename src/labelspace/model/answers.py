@@ -102,7 +102,9 @@ class Answerer:
         decision, targets, merged = predictor.serving_decision, np.arange(len(self.taxonomy)), None
         self.reading = Reading.of(predictor.notes, predictor.taxonomy)
         if label_map is not None:
-            self.taxonomy, targets = _bound(label_map, predictor).onto(self.taxonomy)
+            if not isinstance(label_map, LabelMap):
+                label_map = LabelMap.read(label_map, predictor.notes.get("path_sep"))
+            self.taxonomy, targets = label_map.among(self.taxonomy.paths).onto(self.taxonomy)
             merged = _merged(predictor.taxonomy, self.taxonomy, targets)
         self._label_cells = LabelCells(self.taxonomy, predictor.notes)
         wording = self._label_cells.wording._replace(
@@ -204,16 +206,6 @@ class Answerer:
         with self.watching() as scorer:
             table = pd.DataFrame(self.rows(texts, scorer), index, list(columns), dtype=object)
         return table.astype({name: float for name, kind in columns.items() if kind == "number"})
-
-
-def _bound(label_map: Any, predictor: Predictor) -> LabelMap:
-    """What a label map means for a model's labels."""
-    if isinstance(label_map, LabelMap):
-        return label_map.among(predictor.taxonomy.paths)
-    bound = _bound(LabelMap.read(label_map, predictor.notes.get("path_sep")), predictor)
-    if bound.unused:
-        log.warning(f"{bound.name} maps {preview(bound.unused)}, which the model does not have.")
-    return bound
 
 
 def _merged(own: Taxonomy, mapped: Taxonomy, targets: np.ndarray) -> tuple[list[int], list[int]]:
