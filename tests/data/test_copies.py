@@ -117,5 +117,5 @@ def test_rows_of_one_time_share_a_split():
     assert found == ["train", "valid"] + ["test"] * 18
     given = [Row("t", "given", [("a",)], "test")]
     assert splits.assign(dated([2, 1, 1]) + given, 0.15, 0.15, 0)[:2] == ["valid", "train"]
-    with pytest.raises(InputError, match="at 2 different times"):
+    with pytest.raises(InputError, match="the rows have 2"):
         splits.assign(dated([1, 2, 2]), 0.15, 0.15, 0)

@@ -23,6 +23,7 @@ RANDOM_ROWS = st.lists(
         st.lists(st.tuples(st.sampled_from("xyz")), max_size=2),
         st.sampled_from([""] * 20 + ["train", "valid", "test"]),
         st.sampled_from([""] * 6 + ["g", "h"]),
+        st.none(),
     ),
     min_size=1,
     max_size=40,

@@ -92,8 +92,9 @@ def _by_time(rows: Sequence[Row], units: Sequence[Unit], shares: Mapping[str, fl
     names = [split for split in SPLITS if split in shares]
     if len(rows_before) <= len(names):
         raise InputError(
-            f"--time cannot fill {len(names)} splits, since all the texts and groups first appear "
-            f"at {len(rows_before) - 1} different times. Give a finer time, or leave it out."
+            f"--time needs {len(names)} different times to fill the splits, and the rows have "
+            f"{len(rows_before) - 1}. Copies and groups count by their oldest row. Give a finer "
+            "time, or leave it out."
         )
     cuts = [0]
     for done, share in enumerate(np.cumsum([shares[name] for name in names[:-1]]), 1):
