@@ -52,10 +52,16 @@ def package(tmp_path, monkeypatch):
     """An empty folder that stands for the package, and a function that forgets earlier reading."""
 
     def forget():
-        for cached in (module.fingerprint, module._resolve, module._module):
+        for cached in (
+            module.fingerprint,
+            module._resolve,
+            module._module,
+            module._package_hash_at_first_use,
+        ):
             cached.cache_clear()
 
     monkeypatch.setattr(module, "PACKAGE", tmp_path / "labelspace")
+    monkeypatch.setenv("LABELSPACE_CACHE", str(tmp_path / "cache"))
     forget()
     yield module.PACKAGE, forget
     forget()

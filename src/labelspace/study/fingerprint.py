@@ -9,12 +9,14 @@ import ast
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
 
-from labelspace.files import digest
+from labelspace.datasets.resources import user_cache
+from labelspace.files import digest, sha256, write_text
 from labelspace.study.prose import ProseRemover, defined_names
 
 PACKAGE = Path(__file__).parents[1]
@@ -129,13 +131,7 @@ def _source(statement: ast.stmt) -> str:
     return ast.unparse(ast.fix_missing_locations(statement))
 
 
-@cache
-def fingerprint(*roots: str) -> str:
-    """A short hash of the given code, and of all that it uses of labelspace and of its own package.
-
-    Args:
-        roots: Dotted paths, each of a module or of one definition in a module.
-    """
+def _computed(roots: tuple[str, ...]) -> str:
     code: dict[str, str] = {}
     waiting, packages = list(roots), {PACKAGE.name, *(root.split(".")[0] for root in roots)}
     while waiting:
@@ -146,3 +142,36 @@ def fingerprint(*roots: str) -> str:
             code[path], used = _resolve(path)
             waiting.extend(used)
     return digest(sorted(set(code.values()) - {""}))
+
+
+def _package_hash() -> str:
+    files = sorted(PACKAGE.rglob("*.py"))
+    return digest(
+        [sys.version, *((str(each.relative_to(PACKAGE)), sha256(each)) for each in files)]
+    )
+
+
+_package_hash_at_first_use = cache(_package_hash)
+
+
+@cache
+def fingerprint(*roots: str) -> str:
+    """A short hash of the given code, and of all that it uses of labelspace and of its own package.
+
+    Parsing the package takes a second, and Snakemake starts afresh for every cluster job. So the
+    fingerprints of labelspace's own code are kept in the user's cache, by the hash of its files.
+
+    Args:
+        roots: Dotted paths, each of a module or of one definition in a module.
+    """
+    package = _package_hash_at_first_use()
+    if any(root.split(".")[0] != PACKAGE.name for root in roots):
+        return _computed(roots)
+    kept = user_cache() / "fingerprints" / package / digest(roots)
+    with suppress(OSError):
+        return kept.read_text()
+    value = _computed(roots)
+    if _package_hash() == package:  # No file was edited while it was being parsed.
+        with suppress(OSError):  # A compute node may not be able to write there.
+            write_text(kept, value)
+    return value
