@@ -97,7 +97,7 @@ def planned(output, rule="train"):
 
 def trained(output):
     """The entries whose training shows in Snakemake's output."""
-    return sorted(set(re.findall(r"^\[\S+/(\S+)\] .*valid_", output, re.MULTILINE)))
+    return sorted(set(re.findall(r"^\[\S+/(\S+)\] .*valid", output, re.MULTILINE)))
 
 
 def wait_for(condition, seconds=240):
