@@ -62,6 +62,7 @@ def find(browser, selector):
 
 
 def opened(browser, path, images):
+    browser.get("about:blank")  # Opening the same address again would keep its filters.
     browser.get(path.as_uri())
     assert len(each(browser, "script, b, link")) == 1
     assert (
@@ -72,6 +73,13 @@ def opened(browser, path, images):
     assert each(browser, "nav a", "e.hash")[1:] == each(browser, "main > section", "'#' + e.id")
     assert browser.get_log("browser") == []
     return find(browser, "body").get_property("innerText")
+
+
+def on_paper(browser):
+    if not shutil.which("pdftotext"):
+        pytest.skip("needs pdftotext")
+    pdf = base64.b64decode(browser.execute_cdp_cmd("Page.printToPDF", {})["data"])
+    return subprocess.check_output(["pdftotext", "-layout", "-", "-"], input=pdf).decode()
 
 
 def study(browser, results):
@@ -115,6 +123,19 @@ def test_the_tree_folds(browser, simulated):
     assert not child.is_displayed()
     find(browser, ".tree summary").click()
     assert child.is_displayed() and child.text.startswith("$5_$10")
+
+
+def test_each_data_set_of_a_study_has_its_own_lists_and_a_wide_table_is_printed_whole(
+    browser, simulated
+):
+    results = simulated([("top", "a"), ("top", "b"), ("c",)], {"one": 0.7}, 300, seeds=3)
+    results.outline["tables"]["scores"] = ["set", "set"]
+    build.write_page(results, results.root)
+    opened(browser, results.root / "report.html", images=8)
+    find(browser, "#data-2-weakest .go a").click()
+    assert [bool(value) for value in each(browser, "[name=label]", "e.value")] == [False, True]
+    cells = each(browser, "#table-1 tr:nth-child(2) td")
+    assert len(cells) == 10 and " ".join(cells) in " ".join(on_paper(browser).split())
 
 
 def test_five_thousand_labels_can_be_sorted_and_filtered_on_a_phone(phone, simulated):
@@ -173,12 +194,8 @@ def test_a_phone_shows_changes_and_mistakes_whole_and_keeps_names_in_place(phone
 
 
 def test_a_pdf_has_every_row_and_column(browser, bad_month):
-    if not shutil.which("pdftotext"):
-        pytest.skip("needs pdftotext")
     opened(browser, bad_month, images=3)
-    pdf = base64.b64decode(browser.print_page())
-    text = subprocess.run(["pdftotext", "-layout", "-", "-"], input=pdf, capture_output=True)
-    printed = text.stdout.decode()
+    printed = on_paper(browser)
     assert len(set(re.findall(r"is card (\d+)\?", printed))) == 269
     assert (
         len(re.findall(r"label_\d+ +6 +0\.909 +0\.833 +1\.000 +50 +label_0.\(1\)", printed)) == 237

@@ -55,8 +55,9 @@ class Routing(NamedTuple):
 
 def _worst_sentence(label: LabelScores) -> str:
     missed, spurious = label.texts - label.hits, label.answers - label.hits
+    how_many = f"{missed:,}" if label.hits else "all"
     faults = [
-        f"misses {missed:,} of its {counted(label.texts, 'text')}" if missed else "",
+        f"misses {how_many} of its {counted(label.texts, 'text')}" if missed else "",
         f"wrongly gives it to {counted(spurious, 'text')}" if spurious else "",
     ]
     return f"The weakest is “{label.name}”: the model {', and '.join(filter(None, faults))}."
@@ -70,11 +71,13 @@ class Analysis:
         diagnostics: Its answers.
         entries: The entries whose learning curves are drawn.
         max_mistakes: How many wrong answers are quoted.
+        unknown: The labels that the model does not have. The first screen does not call them weak.
     """
 
     diagnostics: Diagnostics
     entries: Sequence[EntryResults] = ()
     max_mistakes: int = MAX_MISTAKES
+    unknown: Collection[str] = ()
 
     @cached_property
     def routings(self) -> list[Routing]:
@@ -85,7 +88,7 @@ class Analysis:
 
     @cached_property
     def weak(self) -> WeakLabels:
-        return WeakLabels(self.diagnostics.widest)
+        return WeakLabels(self.diagnostics.widest, self.unknown)
 
     @property
     def confusions(self) -> list[Confusion]:
@@ -129,13 +132,9 @@ class Analysis:
         drawn = charts(self.diagnostics, self.entries)
         return {(title, text): data_url("svg+xml", svg) for title, text, svg in drawn}
 
-    def brief(self, unknown: Collection[str] = ()) -> Brief:
-        """The scores and what they are good for. A page adds its verdict and its facts.
-
-        Args:
-            unknown: Labels that the model does not have, which are not called weak.
-        """
-        findings = [self._use(), self._weak_spots(unknown)]
+    def brief(self) -> Brief:
+        """The scores and what they are good for. A page adds its verdict and its facts."""
+        findings = [self._use(), self._weak_spots()]
         return Brief(
             right=self.diagnostics.right,
             levels=self._levels(),
@@ -190,7 +189,8 @@ class Analysis:
     def _use(self) -> Finding:
         """What the model is good for, judged by what `--precision` gives."""
         if not self.routings:
-            return Finding("What to expect", self._unaided())
+            reason = "It stores no validation answers from which to work out automatic answers."
+            return Finding("What to expect", f"{self._unaided()} {reason}")
         if broken := [each.route for each in self.routings if each.is_broken]:
             tone: Tone = "bad" if broken[0].precision <= USUAL_PRECISION else "warning"
             return Finding("Automatic answers miss their promise", self._routed(broken[0]), tone)
@@ -206,10 +206,10 @@ class Analysis:
         )
         return Finding("Good for suggestions that a person checks", text, "warning")
 
-    def _weak_spots(self, unknown: Collection[str]) -> Finding | None:
+    def _weak_spots(self) -> Finding | None:
         weak, sentences = self.weak, []
         ranked, never, too_few, judged = (
-            [each for each in labels if each.name not in unknown]
+            [each for each in labels if each.name not in self.unknown]
             for labels in (weak.ranked, weak.never_given, weak.too_few, weak.judged)
         )
         if low := [each for each in ranked if (each.f1 or 0) < WEAK_F1]:

@@ -58,7 +58,7 @@ def _notes(result: Result) -> Iterator[str]:
 
 
 def _brief(result: Result, analysis: Analysis) -> Brief:
-    brief, against = analysis.brief(result["unknown_labels"]), result["against"]
+    brief, against = analysis.brief(), result["against"]
     verdicts = [change.finding() for change in _changes(result)]
     if against and not against["verdict"]:
         title = f"Not compared with {against['model']['path']}"
@@ -91,7 +91,7 @@ def _brief(result: Result, analysis: Analysis) -> Brief:
 
 def brief(result: Result, diagnostics: Diagnostics) -> Brief:
     """The verdict, the scores and what they are good for."""
-    return _brief(result, Analysis(diagnostics))
+    return _brief(result, Analysis(diagnostics, unknown=result["unknown_labels"]))
 
 
 def show(result: Result, diagnostics: Diagnostics) -> None:
@@ -104,7 +104,7 @@ def show(result: Result, diagnostics: Diagnostics) -> None:
 
 def page(result: Result, diagnostics: Diagnostics) -> str:
     """The HTML of `report.html`."""
-    analysis = Analysis(diagnostics)
+    analysis = Analysis(diagnostics, unknown=result["unknown_labels"])
     return render(
         "evaluation.html",
         title=f"How the model does on {result['file']}",

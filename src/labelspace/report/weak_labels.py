@@ -1,6 +1,6 @@
 """The labels on which a model does worst, why it does, and those too rare to judge."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -81,17 +81,19 @@ class WeakLabels:
     """The most specific labels of some answers, sorted by what can be said about them.
 
     Attributes:
-        too_few: The labels with too few texts to judge.
-        judged: The others.
+        too_few: The labels with too few texts to judge, except those `unknown` to the model.
+        judged: The labels with enough texts.
         never_given: Those of them that are in no answer.
         ranked: Those of them that have several mistakes, from the lowest F1 up.
     """
 
-    def __init__(self, diagnostics: Diagnostics) -> None:
+    def __init__(self, diagnostics: Diagnostics, unknown: Collection[str] = ()) -> None:
         self.diagnostics = diagnostics
         labels = diagnostics.specific_labels
         in_use = [each for each in labels if each.texts or each.answers or not each.children]
-        self.too_few = [each for each in in_use if not each.can_be_judged]
+        self.too_few = [
+            each for each in in_use if not each.can_be_judged and each.name not in unknown
+        ]
         self.judged = [each for each in in_use if each.can_be_judged]
         self.never_given = [each for each in self.judged if not each.answers]
         failing = [each for each in self.judged if each.mistakes >= MIN_FOR_PATTERN]

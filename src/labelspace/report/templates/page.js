@@ -27,7 +27,7 @@ class List {
     this.items = [...this.container.children, ...rest.content.children].map(itemOf);
     this.controls = Object.fromEntries([...root.querySelectorAll(".controls > *")].map((each) => [each.name, each]));
     this.headings = [...root.querySelectorAll("th")];
-    this.initial = { query: "", label: "", pair: "", column: -1, sign: 1, limit: Number(root.dataset.page) };
+    this.initial = { query: "", label: "", pair: "", column: -1, sign: 1, limit: Number(root.dataset.page), size: root.textContent.length };
     this.state = this.initial;
 
     for (const [name, control] of Object.entries(this.controls)) {
@@ -98,7 +98,7 @@ class List {
       heading.ariaSort = each !== column ? null : sign > 0 ? "ascending" : "descending";
     });
     const hidden = this.items.length - matching.length;
-    const leftOut = label ? this.controls.label.selectedOptions[0].dataset.total - ofLabel.length : 0;
+    const leftOut = label ? this.controls.label.selectedOptions[0]?.dataset.total - ofLabel.length : 0;
     this.root.querySelector("output").textContent = [
       matching.length ? `${number(shown.length)} of ${number(matching.length)} shown.` : "Nothing matches.",
       hidden ? `The filter hides ${number(hidden)}.` : "",
@@ -113,10 +113,11 @@ function remember() {
   history.replaceState(Object.fromEntries([...lists].map(([id, list]) => [id, list.state])), "");
 }
 
-// A step that a plain link made has no state of its own, and keeps the present one.
+// A step that a plain link made has no state of its own, and keeps the present one. A state of
+// another size is from a report that has since been replaced.
 function restore() {
   for (const [id, list] of lists) {
-    list.state = history.state?.[id] ?? list.state;
+    if (history.state?.[id]?.size === list.initial.size) list.state = history.state[id];
     list.show();
   }
   remember();
