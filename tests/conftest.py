@@ -27,6 +27,7 @@ SLOW = (
     "tests/workflow/test_fingerprint.py",
     "tests/commands/test_compare_folder.py",
     "tests/commands/test_export.py",
+    "tests/commands/test_doors.py",
     "tests/report/test_page.py",
     "tests/report/test_reference.py::test_the_records_alone",
     "src/labelspace/testing",
