@@ -14,11 +14,13 @@ tables:
       filters: {title: CNN filters per region}
       node_size: {title: Node size}
       max_words: {title: Token length, published: 256}
+      vocabulary: {title: Vocabulary size, published: 60000}
+      min_count: {title: Minimum count of a word, published: 2}
       vectors: {title: Word vectors, published: glove.6B.300d}
       lr: {title: Learning rate, published: 0.0001}
       schedule: {title: Rate schedule}
-      epochs: {title: Maximum epochs}
-      patience: {title: Patience}
+      epochs: {title: Maximum epochs, published: 400}
+      patience: {title: Patience, published: 50}
       decoding: {title: Decoding (threshold 0.5), published: threshold}
       dropout: {title: Dropout, published: 0.5}
       logit_dropout: {title: Logit dropout}

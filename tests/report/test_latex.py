@@ -26,6 +26,20 @@ def test_a_large_table_is_divided_and_loses_no_cell():
     assert r"\toprule" in source and r"\hline" not in source
 
 
+@pytest.mark.parametrize("sets", [3, 7])
+def test_a_data_sets_columns_stay_together(sets):
+    groups = [f"set{n}" for n in range(sets) for _ in "ab"]
+    header = [
+        "Model",
+        *(f"{group} {'Micro' if n % 2 else 'Macro'}" for n, group in enumerate(groups)),
+    ]
+    table = ResultTable("Wide", header, column_groups=["", *groups])
+    table.add("", "mine", *["80.91 ± 1.81* (72.00)"] * len(groups))
+    source = floats(table, "wide")
+    assert all(source.count(rf"\multicolumn{{2}}{{c}}{{{group}}}") == 1 for group in groups)
+    assert (source.count(r"\toprule") == 1) == (sets == 3)
+
+
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs TeX")
 @pytest.mark.parametrize("options", ["onecolumn", "twocolumn"])
 def test_the_tables_fit_an_articles_page(tmp_path, options):

@@ -2,9 +2,13 @@
 
 import pytest
 
+from labelspace.errors import InputError
 from labelspace.evaluation.intervals import holm
-from labelspace.evaluation.metrics import METRICS
+from labelspace.evaluation.metrics import METRICS, Metric
+from labelspace.evaluation.outcome import mean_of
 from labelspace.report import build
+from labelspace.report.curves import curve
+from labelspace.report.definitions import Curve
 
 CLASSES = [(name,) for name in "abc"]
 
@@ -81,3 +85,56 @@ def test_a_narrow_win_does_not_survive_many_comparisons(simulated):
     assert verdicts(simulated, [narrow], "one")[0]["verdict"] == "holds"
     many = verdicts(simulated, [narrow, *[{"entry": "a", "beats": "b"}] * 9], "many")
     assert many[0]["verdict"] == "within noise"
+
+
+def test_a_metric_of_the_scores_works_in_claims_and_curves(simulated):
+    claims = {
+        "ranks": {"entry": "good", "beats": "bad", "metrics": ["p_at_1", "average_precision"]},
+        "is-calibrated": {"entry": "good", "beats": "bad", "metric": "ece"},
+    }
+    skills = {"good": 0.7, "bad": 0.0}
+    results = simulated(CLASSES, skills, 900, seeds=1, definitions={"claims": claims})
+    rows = build.table(results, "claims").records
+    assert [(row["mean"] > 0, row["verdict"]) for row in rows] == [
+        (True, "holds"),
+        (True, "holds"),
+        (False, "holds"),
+    ]
+    entry, axes = results.entry("set", "good"), Curve(points={"set": 1}, axis="x", metric="p_at_1")
+    (line,) = curve(axes, [[entry]], ["good"]).axes[0].lines
+    assert line.get_ydata() == pytest.approx(entry.values("p_at_1"))
+
+
+def test_a_new_metric_is_one_entry_of_the_registry(simulated, monkeypatch):
+    misses = Metric("Misses", lambda outcome: mean_of(~outcome.is_right), lower_is_better=True)
+    monkeypatch.setitem(METRICS, "misses", misses)
+    definitions = {
+        "tables": {"mine": {"kind": "scores", "title": "", "groups": {}, "metrics": ["misses"]}},
+        "claims": {"mine": {"entry": "good", "beats": "bad", "metric": "misses"}},
+    }
+    results = simulated(CLASSES, {"good": 1, "bad": 0}, 200, seeds=1, definitions=definitions)
+    assert results.entry("set", "good").best_run.metrics["test"]["misses"] == 0
+    assert "| good | **0.000** |" in build.table(results, "mine").markdown()
+    assert build.table(results, "claims").records[0]["verdict"] == "holds"
+
+
+@pytest.mark.parametrize("metric", ["f1:typo", "recall:typo"])
+def test_an_unknown_label_is_refused(simulated, metric):
+    mine = {"kind": "scores", "title": "Mine", "groups": {}, "metrics": [metric]}
+    results = simulated(CLASSES, {"one": 1}, 60, seeds=1, definitions={"tables": {"mine": mine}})
+    with pytest.raises(InputError, match="names a label that the data set lacks"):
+        build.table(results, "mine")
+
+
+def test_the_mark_says_on_which_side_a_score_differs(simulated):
+    results = simulated(CLASSES, {"cnn": 0.3, "rnn": 0.6, "rcnn": 0.9}, 600, seeds=1)
+    results.entry("set", "rnn").runs[0].record["cross_validated"] = {"macro_f1": 1.0}
+    rows = build.table(results, "hcl-table3").groups["Flat models"]
+    assert [row[1].text.lstrip("0123456789.") for row in rows] == ["*", "", "↑"]
+
+
+def test_a_row_that_was_not_run_shows_its_published_score(simulated):
+    results = simulated(CLASSES, {"cnn": 0.9}, 60, seeds=1, published_as="wos")
+    table = build.table(results, "hcl-table3")
+    assert "| HCL-MTC | not run (86.05) | not run (80.63) | 0 |" in table.markdown()
+    assert "set,hcl-mtc,micro_f1,,,0,0.8605," in table.csv()

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
+from matplotlib.ticker import MaxNLocator
 from scipy.spatial.distance import cdist
 
 from labelspace.errors import InputError
@@ -182,26 +184,23 @@ def class_weights(data: DataFolder, runs: Sequence[RunFolder], titles: Sequence[
     counts = confusions[:, shown].toarray()
     errors_per_class = confusions.sum(1) - counts.diagonal()
     shares = ratio(counts, errors_per_class[:, None])
+    colours = colormaps["Blues"].with_extremes(bad="0.8")
     panels = {
         "The learned weights W": (run.artifact("weights")[np.ix_(shown, shown)], "rival class"),
         "Each class's share of its errors, on valid": (shares, "predicted class"),
     }
     for axes, (title, (values, xlabel)) in zip(drawn.subplots(2, 1), panels.items(), strict=True):
         values = np.ma.masked_where(diagonal, values)
-        # Each row has its own scale, since the question is which rival stands out for a class.
-        lowest, extent = values.min(1)[:, None], np.ma.ptp(values, axis=1)[:, None]
-        shades = (values - lowest) / np.ma.maximum(extent, 1e-12)
-        image = axes.imshow(shades, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+        image = axes.imshow(values, cmap=colours, aspect="auto")
+        drawn.colorbar(image, ax=axes, pad=0.03, ticks=MaxNLocator(4))
         if len(shown) <= MAX_CLASSES_WITH_NUMBERS:
             for row, column in np.argwhere(~diagonal):
-                ink = "white" if shades[row, column] > 0.6 else "black"
+                ink = "white" if image.norm(values[row, column]) > 0.6 else "black"
                 text = f"{values[row, column]:.2f}"
-                axes.text(column, row, text, ha="center", va="center", color=ink)
+                axes.text(column, row, text, ha="center", va="center", color=ink, size=7)
         axes.set_xticks(range(len(shown)), names, rotation=30, ha="right")
         axes.set_yticks(range(len(shown)), names)
         axes.set(title=title, xlabel=xlabel, ylabel="true class")
-    scale = drawn.colorbar(image, ax=drawn.axes, location="bottom", shrink=0.6, pad=0.02)
-    scale.set_ticks([0, 1], labels=["least in its row", "most in its row"])
     if len(shown) < len(data.tree):
         drawn.suptitle(f"The {len(shown)} most frequent of {len(data.tree):,} classes")
     return drawn

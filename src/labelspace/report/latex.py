@@ -1,12 +1,15 @@
 """A table as LaTeX floats that fit a page. They need the packages booktabs and graphicx."""
 
+import re
 import textwrap
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
 from typing import NamedTuple
 
 from labelspace.report.table import Cell, ResultTable
 
-LINE_WIDTH = 105
+LINE_WIDTH = 140
 """The characters that fit across a two-column page. A narrower page shrinks the table."""
 COLUMN_GAP = 2
 MAX_LINES = 44
@@ -14,6 +17,8 @@ MAX_WAITING_FLOATS = 16
 MAX_CELL_WIDTH = 34
 MIN_HEADER_WIDTH = 9
 NOTE_WIDTH = 85
+PARAGRAPH_LENGTH = 500
+_PUBLISHED = re.compile(r" (?=\([\d.,]+\)$)")
 _ESCAPES = {
     **{mark: f"\\{mark}" for mark in "&%$#_{}"},
     **{mark: f"{{{mark}}}" for mark in "[]*"},
@@ -25,6 +30,8 @@ _ESCAPES = {
     "|": r"\textbar{}",
     "±": r"$\pm$",
     "†": r"\dag{}",
+    "‡": r"\ddag{}",
+    "↑": r"$\uparrow$",
 }
 
 
@@ -42,7 +49,7 @@ def latex(text: str) -> str:
 
 
 def _lines(text: str, width: int = MAX_CELL_WIDTH) -> list[str]:
-    return textwrap.wrap(text, width) or [""]
+    return [line for part in text.split("\n") for line in textwrap.wrap(part, width)] or [""]
 
 
 def _cell(lines: Sequence[str], alignment: str, bold: bool = False) -> str:
@@ -53,11 +60,21 @@ def _cell(lines: Sequence[str], alignment: str, bold: bool = False) -> str:
     return rf"\begin{{tabular}}[t]{{@{{}}{alignment}@{{}}}}{stacked}\end{{tabular}}"
 
 
+def _groups(table: ResultTable) -> list[str]:
+    return table.column_groups or [""] * len(table.header)
+
+
+def _titles(table: ResultTable) -> list[str]:
+    """The columns' titles, without what their group's heading says."""
+    pairs = zip(table.header, _groups(table), strict=True)
+    return [title.removeprefix(group).strip() for title, group in pairs]
+
+
 def _widths(table: ResultTable) -> list[int]:
     """Each column's width in characters. A header is wrapped to the width of its cells."""
     rows = [row for group in table.groups.values() for row in group]
     widths = []
-    for place, title in enumerate(table.header):
+    for place, title in enumerate(_titles(table)):
         lines = [line for row in rows for line in _lines(row[place].text)]
         words = [word[:MAX_CELL_WIDTH] for word in title.split()]
         widths.append(max(map(len, [*lines, *words, title[:MIN_HEADER_WIDTH], " "])))
@@ -65,15 +82,46 @@ def _widths(table: ResultTable) -> list[int]:
 
 
 def _panels(table: ResultTable, widths: Sequence[int]) -> list[list[int]]:
-    """Divide the columns into panels that fit the line. Each starts with the rows' titles."""
-    titles = list(range(table.title_columns))
-    panels = [titles.copy()]
-    for place in range(len(titles), len(widths)):
-        needed = sum(widths[each] + COLUMN_GAP for each in [*panels[-1], place])
-        if needed > LINE_WIDTH and len(panels[-1]) > len(titles):
-            panels.append(titles.copy())
-        panels[-1].append(place)
-    return panels
+    """Divide the columns into panels that fit the line. Each starts with the rows' titles.
+
+    A group of columns is divided only if it does not fit alone. Columns that follow the groups,
+    such as the seeds, are about all of them, and end every panel.
+    """
+    titles, groups = list(range(table.title_columns)), _groups(table)
+    places = range(len(titles), len(widths))
+    shared = [place for place in places if any(groups) and not groups[place]]
+
+    def fit(chosen: Sequence[int]) -> bool:
+        return sum(widths[each] + COLUMN_GAP for each in [*titles, *chosen, *shared]) <= LINE_WIDTH
+
+    panels: list[list[int]] = [[]]
+    for group, members in groupby(
+        (each for each in places if each not in shared), groups.__getitem__
+    ):
+        whole = list(members)
+        for part in [whole] if group and fit(whole) else [[place] for place in whole]:
+            if panels[-1] and not fit(panels[-1] + part):
+                panels.append([])
+            panels[-1] += part
+    return [[*titles, *panel, *shared] for panel in panels]
+
+
+def _header(
+    table: ResultTable, places: Sequence[int], widths: Sequence[int], alignments: str
+) -> LatexRow:
+    """The titles of a panel's columns, below a heading for each group."""
+    titles, groups = _titles(table), _groups(table)
+    row = _row([Cell(titles[place]) for place in places], widths, alignments, "")
+    headings, rules, start = [], [], 1
+    for group, members in groupby(groups[place] for place in places):
+        span = len(list(members))
+        headings.append(rf"\multicolumn{{{span}}}{{c}}{{{latex(group)}}}")
+        rules += [rf"\cmidrule(lr){{{start}-{start + span - 1}}}"] if group else []
+        start += span
+    if not rules:
+        return row
+    above = " & ".join(headings) + r" \\" + "".join(rules)
+    return LatexRow(f"{above}\n{row.source}", row.height + 1, "")
 
 
 def _row(cells: Sequence[Cell], widths: Sequence[int], alignments: str, group: str) -> LatexRow:
@@ -100,13 +148,33 @@ def _pages(
     yield lines, height
 
 
+def _stacked(table: ResultTable) -> ResultTable:
+    """The table with each published figure on a line of its own, below ours."""
+    groups = {
+        group: [[cell._replace(text=_PUBLISHED.sub("\n", cell.text)) for cell in r] for r in rows]
+        for group, rows in table.groups.items()
+    }
+    return replace(table, groups=groups)
+
+
+def _paragraphs(notes: Sequence[str]) -> list[str]:
+    """Run short notes together, since a line for each would fill the page."""
+    paragraphs: list[str] = []
+    for note in notes:
+        if paragraphs and len(paragraphs[-1]) + len(note) < PARAGRAPH_LENGTH:
+            note = f"{paragraphs.pop()} {note}"
+        paragraphs.append(note)
+    return paragraphs
+
+
 def _blocks(table: ResultTable) -> Iterator[tuple[str, int]]:
     """The table's tabulars and then its notes, each with its height in lines."""
+    table = min(table, _stacked(table), key=lambda each: len(_panels(each, _widths(each))))
     all_widths = _widths(table)
     for places in _panels(table, all_widths):
         widths = [all_widths[place] for place in places]
         alignments = ("l" * table.title_columns).ljust(len(places), "c")
-        header = _row([Cell(table.header[place]) for place in places], widths, alignments, "")
+        header = _header(table, places, widths, alignments)
         rows = [
             _row([row[place] for place in places], widths, alignments, group)
             for group, members in table.groups.items()
@@ -122,7 +190,7 @@ def _blocks(table: ResultTable) -> Iterator[tuple[str, int]]:
                 r"\end{tabular}}\par\medskip",
             ]
             yield "\n".join(source), height + 2
-    for note in table.notes:
+    for note in _paragraphs(table.notes):
         # A long path or address has no place to break, so it gets spaces.
         words = (part for word in note.split() for part in _lines(word, NOTE_WIDTH // 2))
         text = latex(" ".join(words))

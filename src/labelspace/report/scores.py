@@ -13,10 +13,13 @@ from labelspace.report.table import Cell, ResultTable
 MAIN_METRICS = {"micro_f1": "Micro-F1", "macro_f1": "Macro-F1"}
 MEAN_NOTE = "Test scores: the mean over seeds ± its standard deviation, where there are several."
 PUBLISHED_NOTE = "The published figure, on the paper's own data, is in parentheses."
+WORSE, BETTER = "*", "↑"
 STAR_NOTE = (
-    "A star marks a score that differs from that of the table's best entry on valid "
-    "({references}), at the 5% level, with Holm's correction within each column."
+    f"{WORSE} marks a score that is worse than that of the table's best entry on valid "
+    f"({{references}}), and {BETTER} one that is better, at the 5% level, with Holm's correction "
+    "within each column."
 )
+NOT_RUN = "not run"
 UNDEFINED = "n/a"
 UNDEFINED_NOTE = (
     f"{UNDEFINED} marks a metric that covers no label, or that needs scores which the run did not "
@@ -60,14 +63,15 @@ def cell_text(summary: Mapping[str, Any], results: Results, percent: bool = Fals
     def number(key: str) -> str:
         return f"{100 * summary[key]:.2f}" if percent else f"{summary[key]:.3f}"
 
-    if summary["status"] == UNDEFINED:
-        return UNDEFINED
-    no_result = "not run" if results.mode == "reference" else "missing"
+    if summary["status"] in (UNDEFINED, NOT_RUN):
+        no_result = str(summary["status"])
+    else:
+        no_result = NOT_RUN if results.mode == "reference" else "missing"
     text = number("mean") if summary["seeds"] else no_result
     if summary["seeds"] > 1:
         text += f" ± {number('std')}"
     if summary.get("corrected_p_value", 1) < SIGNIFICANCE:
-        text += "*"
+        text += BETTER if summary["is_better"] else WORSE
     if summary["status"] == "other settings":
         text += "†"
     if summary["published"] is not None:
@@ -79,11 +83,28 @@ def _tests(
     column: Column, reference: EntryResults, others: Sequence[EntryResults]
 ) -> dict[str, dict[str, Any]]:
     """For each other entry, the CSV's columns on its difference from the reference."""
-    margins = {entry.name: entry.margin(column.metric, reference) for entry in others}
-    p_values = {name: margin.p_value() for name, margin in margins.items() if margin}
+    found = {entry.name: entry.margin(column.metric, reference) for entry in others}
+    margins = {name: margin for name, margin in found.items() if margin}
+    corrected = holm([margin.p_value() for margin in margins.values()])
+    lower_is_better = metrics.find(column.metric).lower_is_better
     return {
-        name: {"compared_with": reference.name, "corrected_p_value": corrected}
-        for name, corrected in zip(p_values, holm(list(p_values.values())), strict=True)
+        name: {
+            "compared_with": reference.name,
+            "corrected_p_value": p_value,
+            "is_better": margin.value < 0 if lower_is_better else margin.value > 0,
+        }
+        for (name, margin), p_value in zip(margins.items(), corrected, strict=True)
+    }
+
+
+def _published_only(column: Column, names: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """A row of the CSV for each of these entries that has a published score in this column."""
+    scores = {name: column.data.published_scores.get(name, {}).get(column.metric) for name in names}
+    row = {"dataset": column.data.name, "metric": column.metric, "mean": None, "seeds": 0}
+    return {
+        name: row | {"method": name, "published": score, "status": NOT_RUN}
+        for name, score in scores.items()
+        if score is not None
     }
 
 
@@ -142,19 +163,21 @@ def _compare(
         entry for name in names for dataset in datasets if (entry := results.entry(dataset, name))
     ]
     summaries = [
-        _column_summaries(column, [e for e in entries if e.plan["dataset"] == column.data.name])
+        _published_only(column, names)
+        | _column_summaries(column, [e for e in entries if e.plan["dataset"] == column.data.name])
         for column in columns
     ]
     cells = [_cells(each, results, definition.percent) for each in summaries]
 
     table = ResultTable(definition.title, ["Model", *(column.title for column in columns), "Seeds"])
     for group, name, title in _groups(definition, names):
-        if seeds := [str(len(entry.runs)) for entry in entries if entry.name == name]:
-            seed_text = seeds[0] if len(set(seeds)) == 1 else "/".join(seeds)
-            table.add(group, title, *(each.get(name, "not run") for each in cells), seed_text)
+        seeds = [str(len(entry.runs)) for entry in entries if entry.name == name]
+        if seeds or any(name in each for each in cells):
+            seed_text = "/".join(seeds if len(set(seeds)) > 1 else seeds[:1]) or "0"
+            table.add(group, title, *(each.get(name, NOT_RUN) for each in cells), seed_text)
     table.records = [each[name] for name in names for each in summaries if name in each]
 
-    shown = {entry.name for entry in entries}
+    shown = {name for each in cells for name in each}
     table.notes = [
         *_score_notes(table.records),
         definition.note,
@@ -171,7 +194,9 @@ def by_dataset(results: Results, definition: ScoreTable, datasets: Sequence[str]
         for name in datasets
         for metric in definition.metrics or MAIN_METRICS
     ]
-    return _compare(results, definition, datasets, columns)[0]
+    table = _compare(results, definition, datasets, columns)[0]
+    table.column_groups = ["", *(column.data.name for column in columns), ""]
+    return table
 
 
 def _classes_in_published_order(data: DataFolder) -> list[str]:
@@ -196,6 +221,8 @@ def by_class(results: Results, definition: ScoreTable, datasets: Sequence[str]) 
                 ratios.append(f"{shares[data.tree.index[name]]:.3f}")
 
     table, entries = _compare(results, definition, datasets, columns)
+    if len(datasets) > 1:
+        table.column_groups = ["", *(column.data.name for column in columns), ""]
     ratio_row = [Cell(text) for text in ("Class ratios", *ratios, "")]
     table.groups = {"": [ratio_row, *table.groups.pop("", [])], **table.groups}
     for data in map(results.dataset, datasets):

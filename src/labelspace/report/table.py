@@ -28,6 +28,8 @@ class ResultTable:
         notes: The sentences under the table.
         records: The rows of the CSV, which has one unrounded score per row.
         title_columns: How many columns, from the left, say what a row is about.
+        column_groups: Each column's group, such as its data set, with which its title starts.
+            LaTeX sets a group under one heading, and keeps it together.
 
     Example:
         >>> table = ResultTable("Scores", ["Method", "F1"])
@@ -42,6 +44,7 @@ class ResultTable:
     notes: list[str] = field(default_factory=list)
     records: list[dict[str, Any]] = field(default_factory=list)
     title_columns: int = 1
+    column_groups: list[str] = field(default_factory=list)
 
     def add(self, group: str, *cells: str | Cell) -> None:
         """Add a row to a group. Missing cells at its end are left empty."""

@@ -12,6 +12,7 @@ from labelspace.data.corpus import SPLITS
 from labelspace.evaluation.counts import Counts
 from labelspace.report.folders import DataFolder, RunFolder
 from labelspace.report.style import COLUMN_WIDTH, MARKERS, colour, figure
+from labelspace.report.wording import counted
 
 ROOT = -1
 CHILDREN_DRAWN = (3, 3, 2)
@@ -69,23 +70,48 @@ def label_tree(data: DataFolder, runs: Sequence[RunFolder], titles: Sequence[str
     return drawn
 
 
+def _draw_texts_per_label(axes: Axes, data: DataFolder) -> None:
+    """A dot for each label that has training texts, in a row for each level, with the median."""
+    texts = data.counts("train")
+    for level, nodes in enumerate(data.tree.levels, 1):
+        counts = texts[nodes][texts[nodes] > 0]
+        rows = level + np.random.default_rng(0).uniform(-0.22, 0.22, len(counts))
+        axes.scatter(counts, rows, s=9, alpha=0.5, color=colour(0), linewidths=0)
+        if len(counts):
+            median = float(np.median(counts))
+            axes.vlines(median, level - 0.28, level + 0.28, color="black", linewidth=1.2)
+            axes.text(
+                median, level - 0.3, f"median {median:,.0f}", ha="center", va="bottom", size=7
+            )
+    axes.set(xscale="log", xlabel="training texts of each label")
+    axes.set_xlim(0.7, 3 * texts.max())
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.minorticks_off()
+
+
 def level_counts(data: DataFolder, runs: Sequence[RunFolder], titles: Sequence[str]) -> Figure:
-    """For each split, the number of texts that have a label at each level."""
-    drawn, height = figure(COLUMN_WIDTH, 0.9 + 0.6 * data.tree.depth), 0.28
-    axes, levels = drawn.subplots(), np.arange(1, data.tree.depth + 1)
+    """Each split's texts with a label at each level, and the training texts of each label.
+
+    Where every text reaches a leaf, only the second shows that deep labels have fewer texts.
+    """
+    drawn, height = figure(COLUMN_WIDTH, 1.5 + 1.0 * data.tree.depth), 0.28
+    axes, by_label = drawn.subplots(2, 1, sharey=True)
+    levels = np.arange(1, data.tree.depth + 1)
     for split, offset, hatch in zip(SPLITS, (-height, 0, height), ("", "//", ".."), strict=True):
         texts = data.facts["levels"][split]
         bars = axes.barh(
             levels + offset, texts, height, label=split, hatch=hatch, edgecolor="white"
         )
-        axes.bar_label(bars, fmt="{:,.0f}", padding=2)
-    ticks = [f"level {n}\n({len(nodes)} labels)" for n, nodes in enumerate(data.tree.levels, 1)]
-    axes.set_yticks(levels, ticks)
-    axes.invert_yaxis()
-    axes.set(xlabel="texts with a label at that level", title=data.name)
+        axes.bar_label(bars, fmt="{:,.0f}", padding=2, size=7)
+    sizes = (counted(len(nodes), "label") for nodes in data.tree.levels)
+    axes.set_yticks(levels, [f"level {n}\n({size})" for n, size in enumerate(sizes, 1)])
+    axes.set(xlabel="texts with a label at that level", ylim=(levels[-1] + 0.5, 0.35))
     axes.locator_params(axis="x", nbins=4)
+    axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.margins(x=0.25)
-    drawn.legend(loc="outside lower center", ncols=3)
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 0.98), ncols=3, columnspacing=1)
+    _draw_texts_per_label(by_label, data)
+    drawn.suptitle(data.name)
     return drawn
 
 
@@ -115,9 +141,9 @@ def depth_and_frequency(
         by_frequency.plot([f1[nodes].mean() for nodes in bins], marker=marker)
     by_depth.set_xticks(range(len(levels)), [str(tree.depths[nodes[0]]) for nodes in levels])
     ranges = [f"{texts[nodes].min()}-{texts[nodes].max()}\n({len(nodes)})" for nodes in bins]
-    by_frequency.set_xticks(range(len(bins)), ranges)
+    by_frequency.set_xticks(range(len(bins)), ranges, size=7)
     by_depth.set(xlabel="level of the label", ylabel="mean test F1")
-    by_frequency.set(xlabel="training texts of the label (labels)", ylabel="mean test F1")
+    by_frequency.set(xlabel="training texts of the label (number of labels)", ylabel="mean test F1")
     drawn.suptitle(f"{data.name}, first seed")
     drawn.legend(loc="outside lower center", ncols=3, columnspacing=1)
     return drawn
