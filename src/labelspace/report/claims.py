@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from labelspace.evaluation import metrics
 from labelspace.evaluation.intervals import SIGNIFICANCE, holm
+from labelspace.report import convergence
 from labelspace.report.definitions import BestEntry, ClaimDefinition, ClaimTable, candidates
 from labelspace.report.folders import DataFolder
 from labelspace.report.results import EntryResults, Results
@@ -17,6 +18,7 @@ MARGIN_NOTE = (
     "for the {count} comparisons in this table. Each interval stands alone, without that "
     "correction. With one seed, both leave out the noise of training."
 )
+NO_VERDICT = "no verdict"
 LOWER_NOTE = "Where a lower value is better, a negative margin favours the first entry."
 
 
@@ -92,8 +94,10 @@ def _measured(claim: Claim) -> dict[str, Any]:
     margin = entry.margin(claim.metric, *rival) if rival else entry.estimate(claim.metric)
     if not margin:
         return row | {"verdict": UNDEFINED}
-    test = {"bound": claim.bound, "p_value": margin.p_value(claim.bound)}
-    return row | {"mean": margin.value, "low": margin.low, "high": margin.high, **test}
+    row |= {"mean": margin.value, "low": margin.low, "high": margin.high, "bound": claim.bound}
+    if any(entry.still_rising for entry in claim.entries):
+        return row | {"verdict": NO_VERDICT}
+    return row | {"p_value": margin.p_value(claim.bound)}
 
 
 def _judge(rows: Sequence[dict[str, Any]]) -> None:
@@ -105,18 +109,24 @@ def _judge(rows: Sequence[dict[str, Any]]) -> None:
         row["verdict"] = direction if corrected < SIGNIFICANCE else "within noise"
 
 
+def _p_value_text(p_value: float | None) -> str:
+    if p_value is None:
+        return ""
+    return f"{p_value:.3f}" if p_value >= 0.001 else "below 0.001"
+
+
 def _cells(claim: Claim, row: dict[str, Any], with_published: bool) -> list[str]:
     cells = [claim.text, claim.metric]
     if with_published:
         cells.append("" if claim.published is None else f"{100 * claim.published:+.2f}")
     if "mean" in row:
         mean, low, high = (f"{100 * row[key]:+.1f}" for key in ("mean", "low", "high"))
-        p_value = row["corrected_p_value"]
-        cells += [mean, f"{low} to {high}", f"{p_value:.3f}" if p_value >= 0.001 else "below 0.001"]
+        cells += [mean, f"{low} to {high}", _p_value_text(row.get("corrected_p_value"))]
     else:
         cells += ["", "", ""]
     seeds = "/".join(str(len(entry.runs)) for entry in claim.entries)
     mark = "†" if any(entry.differs for entry in claim.entries) else ""
+    mark += convergence.MARK if row["verdict"] == NO_VERDICT else ""
     return [*cells, seeds, row["verdict"] + mark]
 
 

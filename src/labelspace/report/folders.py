@@ -17,7 +17,7 @@ from labelspace.evaluation.majority import majority_labels
 from labelspace.evaluation.outcome import Outcome
 from labelspace.evaluation.predictions import read_gold, read_groups, read_labels, read_scores
 from labelspace.files import read_json, sha256
-from labelspace.report import migrations
+from labelspace.report import convergence, migrations
 from labelspace.settings import PIPELINE, read_yaml
 
 LABEL_FILES = ("dataset.json", "taxonomy.json", "valid.parquet", "gold.parquet")
@@ -171,6 +171,11 @@ class RunFolder:
         is_same_code = self.record.get("code_hash") == self.plan["code_hash"]
         is_earlier = migrations.is_from_earlier_release(self.record)
         return bool(self.plan["points"]) and is_earlier and not is_same_code
+
+    @cached_property
+    def still_rising(self) -> bool | None:
+        """Whether its valid score was still rising at its last epoch. None if that is not known."""
+        return convergence.was_still_rising(self.folder, self.record)
 
     @property
     def metrics_file(self) -> Path:

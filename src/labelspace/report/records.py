@@ -18,6 +18,7 @@ from labelspace.evaluation import metrics
 from labelspace.evaluation.judge import SCORED_SPLITS
 from labelspace.files import atomic, checksums
 from labelspace.report import build, staleness
+from labelspace.report.convergence import HISTORY
 from labelspace.report.definitions import ScoreTable, candidates
 from labelspace.report.folders import DataFolder, RunFolder
 from labelspace.report.results import Results
@@ -89,7 +90,7 @@ def _record_run(run: RunFolder, folder: Path, artifacts: list[Path]) -> None:
         scores = {split: run.metrics[split] for split in SCORED_SPLITS}
         _write_compact_json(draft / "metrics.json", scores)
         _copy_columns(run.predictions, draft, ["id", "split", "labels"])
-        for path in (*run.folder.glob("run.json"), *artifacts):
+        for path in (*run.folder.glob("run.json"), *run.folder.glob(HISTORY), *artifacts):
             shutil.copyfile(path, draft / path.relative_to(run.folder))
 
 
@@ -109,6 +110,8 @@ def _holds_other_data(reference: Path, data: DataFolder) -> bool:
 def _is_unchanged(record: RunFolder, run: RunFolder, artifacts: list[Path]) -> bool:
     """Whether a record already has the settings, artifacts and predicted labels of a newer run."""
     if not all((record.folder / "artifacts" / path.name).exists() for path in artifacts):
+        return False
+    if record.still_rising is None and run.still_rising is not None:
         return False
     if staleness.run_differences(record) or staleness.metrics_differences(record):
         return False

@@ -12,7 +12,7 @@ from labelspace.errors import InputError
 from labelspace.evaluation import intervals, selection
 from labelspace.evaluation.intervals import Interval
 from labelspace.evaluation.outcome import Outcome
-from labelspace.report import staleness
+from labelspace.report import convergence, staleness
 from labelspace.report.definitions import Definitions
 from labelspace.report.folders import DataFolder, RunFolder
 
@@ -34,6 +34,8 @@ class EntryResults:
         absent: For each other seed, a sentence that says what to read or to run.
         differs: Whether it is shown from a record whose settings are not the study's.
         replaced_members: The members whose records are of other runs than this one blends.
+        still_rising: Whether a seed's valid score was still rising at its last epoch. A blend
+            takes that over from its members, and a refit from the entry that it trains again.
     """
 
     name: str
@@ -42,6 +44,7 @@ class EntryResults:
     absent: list[str] = field(default_factory=list)
     differs: bool = False
     replaced_members: set[str] = field(default_factory=set)
+    still_rising: bool = False
 
     @property
     def grid_points(self) -> int:
@@ -160,6 +163,10 @@ class Results:
             )
         if entry.differs:
             notes.append("† From a record whose settings differ from the study's.")
+        if entry.still_rising:
+            notes.append(convergence.RISING_NOTE)
+        if any(run.still_rising is None for run in entry.runs):
+            notes.append(convergence.UNKNOWN_NOTE)
         if entry.replaced_members:
             notes.append(
                 f"On {plan['dataset']}, {entry.name} blends another run of "
@@ -213,6 +220,9 @@ class Results:
                 entry.replaced_members |= staleness.replaced_members(run, members)
             else:
                 entry.absent.append("It has no record.")
+        names = [*plan["members"], *filter(None, [entry.chosen])] if entry.runs else []
+        sources = filter(None, (self.entry(data.name, name) for name in names))
+        entry.still_rising = any(each.still_rising for each in (*entry.runs, *sources))
         return entry
 
     def _run_fault(self, run: RunFolder, members: list[RunFolder]) -> str | None:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from labelspace.evaluation import metrics
 from labelspace.evaluation.intervals import SIGNIFICANCE, holm
+from labelspace.report import convergence
 from labelspace.report.definitions import ADDED, ScoreTable
 from labelspace.report.folders import DataFolder
 from labelspace.report.results import EntryResults, Results
@@ -54,6 +55,7 @@ def summary_of(data: DataFolder, entry: EntryResults, metric: str) -> dict[str, 
         "published": data.published_scores.get(entry.name, {}).get(metric),
         "points": entry.grid_points,
         "status": UNDEFINED if entry.runs and not len(values) else _status(entry),
+        "still_rising": entry.still_rising,
     }
 
 
@@ -74,6 +76,8 @@ def cell_text(summary: Mapping[str, Any], results: Results, percent: bool = Fals
         text += BETTER if summary["is_better"] else WORSE
     if summary["status"] == "other settings":
         text += "†"
+    if summary["seeds"] and summary["still_rising"]:
+        text += convergence.MARK
     if summary["published"] is not None:
         text += f" ({number('published')})"
     return text
