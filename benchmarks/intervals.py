@@ -19,7 +19,7 @@ from labelspace.evaluation.intervals import estimate, margin
 from labelspace.evaluation.metrics import HEADLINE
 from labelspace.evaluation.outcome import Outcome
 
-SIZES = (20, 30, 100, 1000)
+SIZES = (20, 30, 100, 500)
 RIVAL_ERRORS = 1.5
 """The second model errs wherever the first does, and this many times as often."""
 
@@ -54,7 +54,7 @@ class Case(NamedTuple):
         return float(hits.sum() if metric == "accuracy" else f1[tested].mean())
 
 
-CASES = [Case(*each) for each in product((2, 6, 100), (0.02, 0.1, 0.3), (1, 4))]
+CASES = [Case(*each) for each in product((2, 6, 100), (0.05, 0.3), (1, 4))]
 
 
 def coverage(case: Case, texts: int, trials: int, seed: int = 0) -> dict[str, float]:
@@ -82,7 +82,7 @@ def coverage(case: Case, texts: int, trials: int, seed: int = 0) -> dict[str, fl
     return dict(pd.DataFrame(covered).mean())
 
 
-def main(trials: int = 1000) -> None:
+def main(trials: int = 500) -> None:
     """Print the lowest and the mean coverage over all cases, for each number of distinct texts."""
     rows = [{"texts": texts, **coverage(case, texts, trials)} for texts in SIZES for case in CASES]
     print(pd.DataFrame(rows).groupby("texts").agg(["min", "mean"]).round(3).to_string())

@@ -1,10 +1,18 @@
 import numpy as np
 import pytest
-from scipy import sparse
+from scipy import sparse, stats
 
+from benchmarks.intervals import Case, coverage
 from labelspace.data.taxonomy import Taxonomy
 from labelspace.evaluation import intervals
-from labelspace.evaluation.intervals import Interval, bootstrap, interval, margin
+from labelspace.evaluation.intervals import (
+    Interval,
+    bootstrap,
+    estimate,
+    interval,
+    margin,
+    share_interval,
+)
 from labelspace.evaluation.outcome import Outcome
 
 SHARES = np.array([0.7, 0.2, 0.1])
@@ -73,3 +81,28 @@ def test_batches_of_resamples_change_no_value(monkeypatch):
 def test_verdicts():
     found = [Interval(*each, 1e6).verdict for each in ((0.2, 0.1), (0.1, 0.1), (-0.2, 0.1), (0, 0))]
     assert found == ["holds", "within noise", "reversed", "within noise"]
+
+
+def test_no_interval_collapses():
+    classes = np.arange(16) % 3
+    perfect = outcome(classes, classes)
+    assert estimate("accuracy", perfect).low == pytest.approx(0.025 ** (1 / 16))
+    assert estimate("macro_f1", perfect).low < 0.8
+    assert margin("accuracy", perfect, perfect).high > 0.15
+    assert share_interval(np.zeros(16, dtype=bool)).high == pytest.approx(1 - 0.025 ** (1 / 16))
+
+
+@pytest.mark.parametrize("texts", [20, 30, 50, 150, 400])
+def test_the_exact_coverage_of_a_share_is_93_percent_or_more(texts):
+    counts = np.arange(0, texts + 1) if texts < 100 else np.arange(texts // 2, texts + 1)
+    found = [share_interval(np.arange(texts) < right) for right in counts]
+    low, high = np.array([(each.low, each.high) for each in found]).T
+    for truth in np.linspace(0.7, 0.999, 60):
+        assert stats.binom.pmf(counts, texts, truth) @ ((low <= truth) & (truth <= high)) >= 0.93
+
+
+@pytest.mark.parametrize(
+    ("case", "texts"), [(Case(6, 0.1, 4), 20), (Case(2, 0.3, 1), 30), (Case(100, 0.3, 1), 100)]
+)
+def test_intervals_cover_with_few_texts_copies_and_rare_labels(case, texts):
+    assert min(coverage(case, texts, trials=100).values()) >= 0.93

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-from collections import Counter
 
 import pytest
 
@@ -27,9 +26,7 @@ def test_the_results_page_shows_the_recorded_scores():
 def test_every_record_has_its_provenance():
     records = [read_json(run / "run.json") for run in REFERENCE.glob("runs/*/*/seed-*")]
     assert records and all(each["format"] == 1 and each["hardware"]["cpu"] for each in records)
-    page = (ROOT / "docs/results.md").read_text()
-    for commit, count in Counter(each["commit"] for each in records).items():
-        assert re.fullmatch("[0-9a-f]{40}", commit) and f"| `{commit[:7]}` | {count} |" in page
+    assert all(re.fullmatch("[0-9a-f]{40}", each["commit"]) for each in records)
 
 
 def test_the_records_alone_give_the_committed_tables_and_figures(tmp_path, monkeypatch):

@@ -122,6 +122,14 @@ def test_a_released_folder_gives_partial_tables_with_a_note(study):
     assert "An earlier release of labelspace made runs on set" in notes(study)
 
 
+def test_runs_of_the_last_release_are_shown_though_the_code_has_changed(study):
+    for file in study.root.glob("runs/*/*/*/run.json"):
+        edit(file, versions={"labelspace": "0.1.0"}, code_hash="older")
+    assert shown(study) == {"one", "blend", "rule"} and "An earlier release" in notes(study)
+    edit(study.root / RUN / "run.json", predictions_sha256="other")
+    assert shown(study) == {"rule"}
+
+
 def test_a_released_folder_is_still_checked(study):
     as_released(study)
     shutil.copy(study.root / RUN / "metrics.json", study.root / "runs/set/blend/seed-0")

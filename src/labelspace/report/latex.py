@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -13,10 +14,12 @@ LINE_WIDTH = 140
 """The characters that fit across a two-column page. A narrower page shrinks the table."""
 COLUMN_GAP = 2
 MAX_LINES = 44
+MAX_LINES_WITH_NOTES = 54
 MAX_WAITING_FLOATS = 16
 MAX_CELL_WIDTH = 34
 MIN_HEADER_WIDTH = 9
-NOTE_WIDTH = 85
+NOTE_WIDTH = 100
+"""The characters of a note, in its smaller type, that take the height of one row."""
 PARAGRAPH_LENGTH = 500
 _PUBLISHED = re.compile(r" (?=\([\d.,]+\)$)")
 _ESCAPES = {
@@ -133,10 +136,16 @@ def _row(cells: Sequence[Cell], widths: Sequence[int], alignments: str, group: s
 def _pages(
     header: LatexRow, rows: Sequence[LatexRow], columns: int
 ) -> Iterator[tuple[list[str], int]]:
-    """Divide rows into pages. Yield each page's lines of LaTeX, and its height."""
+    """Divide rows into pages, between groups if possible. Yield each one's LaTeX and height."""
     lines, height, group = [header.source], header.height, None
+    heights = Counter(row.group for row in rows for _ in range(row.height))
     for row in rows:
-        if height + row.height + 2 > MAX_LINES and group is not None:
+        of_group = heights[row.group]
+        starts_whole = row.group != group and header.height + of_group + 2 <= MAX_LINES
+        if (
+            height + (of_group if starts_whole else row.height) + 2 > MAX_LINES
+            and group is not None
+        ):
             yield lines, height
             lines, height, group = [header.source], header.height, None
         if row.group != group:
@@ -202,7 +211,7 @@ def floats(table: ResultTable, name: str) -> str:
     contents: list[list[str]] = [[]]
     used = 0
     for source, height in _blocks(table):
-        if contents[-1] and used + height > MAX_LINES + 4:
+        if contents[-1] and used + height > MAX_LINES_WITH_NOTES:
             contents.append([])
             used = 0
         contents[-1].append(source)
