@@ -22,7 +22,8 @@ def test_the_papers_table_has_its_groups_spread_and_published_figures(simulated)
         results.entry("set", "elscl").values("macro_f1"),
     )
     assert table.header == ["Model", "Macro-F1", "positive", "negative", "Seeds"]
-    assert list(table.groups) == ["", "SOTA baselines", "Proposed", "Added baselines"]
+    groups = ["", "SOTA baselines", "Contrastive baselines", "Proposed", "Added baselines"]
+    assert list(table.groups) == groups
     assert "| Class ratios |  | 0.500 | 0.500 |" in table.markdown()
     assert f"| ELSCL | **{ours.mean():.3f} ± {ours.std(ddof=1):.3f} (0.779)** |" in table.markdown()
     assert floats(table, "t").count(r"\textbf") == 3

@@ -132,6 +132,15 @@ def test_each_model_reads_its_own_columns(model):
     assert (found["accuracy"], found["against"]["scores"]["accuracy"]) == (1, 14 / 124)
 
 
+def test_rare_labels_that_the_test_lacked_are_no_fall():
+    tree, one_hot = Taxonomy.of((f"{n:02}",) for n in range(20)), sparse.eye_array(20, dtype=bool)
+    tested, one_hot = np.arange(900) % 3, one_hot.tocsr()
+    before = Outcome(tree, one_hot[tested], one_hot[tested])
+    true, answers = np.r_[tested, 3:20], np.r_[tested, 19:2:-1]
+    found = judge(Outcome(tree, one_hot[true], one_hot[answers]), before, paired=False)
+    assert found["margins"]["specific_macro_f1"] == found["margins"]["macro_f1"] == 0
+
+
 def test_equal_models_are_level_and_no_label_moves():
     rng, tree = np.random.default_rng(0), Taxonomy.of((f"{n:02}",) for n in range(40))
     one_hot, found = sparse.eye_array(40, dtype=bool, format="csr"), []

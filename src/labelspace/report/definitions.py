@@ -100,7 +100,7 @@ class ScoreTable(EntryTable):
     )
     groups: dict[str, dict[Name, str]] = Field(
         description="Each group's heading, which may be empty, with its entries and their row "
-        "titles. An entry that the study does not run gets no row."
+        "titles. An entry that the study does not run gets a row only if it has a published score."
     )
     percent: bool = Field(False, description="Whether scores are shown from 0 to 100.")
     footnotes: dict[Name, str] = Field(

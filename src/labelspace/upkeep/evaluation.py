@@ -126,10 +126,10 @@ def _change(now: Outcome | None, model: ScoredModel, labelled: LabelledSet) -> d
         found = judge(now, before, paired=False)
         result |= {"test_now": found["scores"], "change": found["margins"]}
         result |= {key: found[key] for key in ("verdict", "moved_labels")}
-        result["change_intervals"] = found["intervals"]
+        result["change_intervals"], scores = found["intervals"], found["own_scores"]
     elif (test := model.test_scores) and not labelled.depth and not model.label_map:
-        like_test = scores | {"macro_f1": _mean_f1_of_present(now)}
-        result |= {"test_now": test, "change": {key: like_test[key] - test[key] for key in test}}
+        scores["macro_f1"] = _mean_f1_of_present(now)
+        result |= {"test_now": test, "change": {key: scores[key] - test[key] for key in test}}
     return result | {"unseen": scores}
 
 

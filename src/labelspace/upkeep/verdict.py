@@ -1,8 +1,10 @@
 """Whether one set of predictions is better than another, overall and for each label."""
 
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
+from scipy import sparse
 
 from labelspace.evaluation import intervals, metrics
 from labelspace.evaluation.counts import Counts
@@ -25,6 +27,19 @@ def _verdict(margins: dict[str, intervals.Interval]) -> Verdict:
     if any(margins[name].high < 0 for name in DECIDING):
         return "worse"
     return "better" if any(margins[name].low > 0 for name in DECIDING) else "level"
+
+
+def _on_shared_labels(after: Outcome, before: Outcome) -> tuple[Outcome, Outcome]:
+    """Both, without the nodes that only one of them has texts of.
+
+    A larger set of texts has more rare labels, which would lower its mean F1 for no fault.
+    """
+    is_shared = (after.gold.sum(0) > 0) & (before.gold.sum(0) > 0)
+    kept = sparse.diags_array(is_shared, dtype=bool)
+    return (
+        replace(after, gold=after.gold @ kept, predicted=after.predicted @ kept),
+        replace(before, gold=before.gold @ kept, predicted=before.predicted @ kept),
+    )
 
 
 def _label_changes(after: Outcome, before: Outcome, paired: bool) -> list[dict[str, Any]]:
@@ -58,20 +73,25 @@ def judge(after: Outcome, before: Outcome, paired: bool) -> dict[str, Any]:
     Args:
         after: The predictions that are judged.
         before: Those that they are measured against.
-        paired: Whether both are of the same texts, in the same order.
+        paired: Whether both are of the same texts, in the same order. If they are not, macro-F1
+            is taken over the labels that both have texts of.
 
     Returns:
         The `verdict`. The `own_scores` of `after`, the `scores` of `before`, and their `margins`
         with 95% `intervals`, each by metric. The change in each of the `labels`, and the
         `moved_labels` among those.
     """
-    found = {name: intervals.margin(name, after, before, paired) for name in REPORTED}
+    sides = dict.fromkeys(REPORTED, (after, before))
+    if not paired:
+        sides[metrics.HEADLINE] = _on_shared_labels(after.specific, before.specific)
+        sides["macro_f1"] = _on_shared_labels(after, before)
+    found = {name: intervals.margin(name, *pair, paired) for name, pair in sides.items()}
     margins = {name: margin for name, margin in found.items() if margin}
     labels = _label_changes(after, before, paired)
     return {
         "verdict": _verdict(margins),
-        "own_scores": main_scores(after),
-        "scores": main_scores(before),
+        "own_scores": {name: metrics.value(name, ours) for name, (ours, _) in sides.items()},
+        "scores": {name: metrics.value(name, theirs) for name, (_, theirs) in sides.items()},
         "margins": {name: margin.value for name, margin in margins.items()},
         "intervals": {name: [max(m.low, -1.0), min(m.high, 1.0)] for name, m in margins.items()},
         "moved_labels": [change for change in labels if change["moved"]],
