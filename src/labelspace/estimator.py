@@ -351,7 +351,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         return {"params": self.get_params(deep=False), "files": files}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(vars(TextClassifier(**state["params"])))
+        TextClassifier.__init__(self, **state["params"])
         if state["files"]:
             temporary = TemporaryFolder()
             for name, content in state["files"].items():
