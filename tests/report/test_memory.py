@@ -3,8 +3,12 @@
 import tracemalloc
 
 import numpy as np
+from scipy import sparse
 
+from labelspace.data.taxonomy import Taxonomy
 from labelspace.evaluation import intervals, score_metrics
+from labelspace.evaluation.metrics import all_scores
+from labelspace.evaluation.outcome import Outcome
 from labelspace.report import build
 from labelspace.report.analysis import Analysis
 from labelspace.report.winner import diagnostics_of
@@ -28,3 +32,14 @@ def test_diagnostics_and_intervals_stay_sparse(simulated, monkeypatch):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < labels * labels  # Even booleans would need that many bytes.
+
+
+def test_no_metric_grows_with_the_square_of_the_texts():
+    texts, rng = 20_000, np.random.default_rng(0)
+    labels = sparse.eye_array(2, dtype=bool, format="csr")[rng.integers(2, size=texts)]
+    outcome = Outcome(Taxonomy.of([("a",), ("b",)]), labels, labels, scores=rng.random((texts, 2)))
+    tracemalloc.start()
+    assert all_scores(outcome)["average_precision"] < 0.55
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1000 * texts

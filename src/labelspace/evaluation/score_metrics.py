@@ -30,6 +30,13 @@ def precision_at(outcome: Outcome, k: int) -> Statistic:
     return mean_of(np.concatenate(hits) / k)
 
 
+def _in_bins(values: np.ndarray, counted: np.ndarray, ends: np.ndarray) -> sparse.csc_array:
+    """A matrix of texts x bins, with a 1 for each counted text in the bin of its value."""
+    rows = np.flatnonzero(counted).astype(np.int32)
+    places = rows, np.searchsorted(ends, values[rows]).astype(np.int32)
+    return sparse.csc_array((np.ones(len(rows), bool), places), (len(values), len(ends)))
+
+
 def average_precision(outcome: Outcome) -> Statistic | None:
     """The mean average precision of the nodes that some text truly has.
 
@@ -37,19 +44,16 @@ def average_precision(outcome: Outcome) -> Statistic | None:
     that score as high. So its texts are counted in bins, which start at the true texts' scores.
     """
     assert outcome.scores is not None
-    by_node, support = outcome.gold.T.tocsr(), outcome.gold.sum(0)
-    bins = []
-    for node in np.flatnonzero(support):
-        scores = -outcome.scores[:, node]
-        ends = np.unique(scores[by_node[[node]].toarray()[0]])
-        rows = np.flatnonzero(scores <= ends[-1]).astype(np.int32)
-        places = (rows, np.searchsorted(ends, scores[rows]).astype(np.int32))
-        bins.append(sparse.csc_array((np.ones(len(rows), bool), places), (len(scores), len(ends))))
-    if not bins:
+    by_node, of_true, of_all = outcome.gold.T.tocsr(), [], []
+    for node in np.flatnonzero(outcome.gold.sum(0)):
+        scores, is_true = -outcome.scores[:, node], by_node[[node]].toarray()[0]
+        ends = np.unique(scores[is_true])
+        of_true.append(_in_bins(scores, is_true, ends))
+        of_all.append(_in_bins(scores, scores <= ends[-1], ends))
+    if not of_all:
         return None
-    widths = np.array([each.shape[1] for each in bins])
-    starts, of_all = widths.cumsum() - widths, sparse.hstack(bins, format="csc")
-    of_true = of_all.multiply(outcome.gold[:, np.repeat(np.flatnonzero(support), widths)])
+    widths = np.array([each.shape[1] for each in of_all])
+    starts = widths.cumsum() - widths
 
     def as_high(counts: np.ndarray) -> np.ndarray:
         running = counts.cumsum(1)
@@ -61,7 +65,7 @@ def average_precision(outcome: Outcome) -> Statistic | None:
         texts = np.add.reduceat(true, starts, axis=1)
         return np.asarray(ratio(ratio(precisions, texts).sum(1), (texts > 0).sum(1)))
 
-    return label_mean(sparse.hstack([of_true, of_all], format="csc"), of_sums, outcome.gold)
+    return label_mean(sparse.hstack(of_true + of_all, format="csc"), of_sums, outcome.gold)
 
 
 def calibration_error(outcome: Outcome) -> Statistic | None:
