@@ -9,7 +9,7 @@ from labelspace.errors import InputError
 from labelspace.exported.exported_model import Model
 from labelspace.io.output_folder import check_output_folder, replacing_folder, write_index
 from labelspace.model.answers import Answerer
-from labelspace.model.cascade import Cascade, choose_cascade
+from labelspace.model.cascade import CascadePlan, choose_cascade
 from labelspace.model.export_check import compare_answers, cpu_seconds, probe_texts
 from labelspace.model.predictor import Predictor, model_folder
 
@@ -42,7 +42,7 @@ class Export:
         )
 
 
-def _cascade_finding(cascade: Cascade, model: Model, probes: list[str], seconds: float) -> str:
+def _cascade_finding(cascade: CascadePlan, model: Model, probes: list[str], seconds: float) -> str:
     """What a cascade gains and loses. The original model took `seconds` for the probes."""
     member = model.classifier.members[cascade.member]
     own = cpu_seconds(lambda texts: member.scores(texts, []), probes)

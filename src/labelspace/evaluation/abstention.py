@@ -71,7 +71,7 @@ class HeldOut(NamedTuple):
             for ours, theirs in zip(self, other, strict=True)
         ]
         order = np.argsort(columns[0], kind="stable")
-        return self._make(column[order].tolist() for column in columns)
+        return type(self)(*(column[order].tolist() for column in columns))
 
     def chunks(self, labels: int) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """Yield the probabilities, predicted nodes and true nodes as dense arrays, in chunks."""

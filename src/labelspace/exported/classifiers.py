@@ -50,7 +50,7 @@ class Encoder:
     def __init__(self, folder: Path, stored: dict[str, Any], threads: int) -> None:
         from tokenizers import Tokenizer
 
-        self.tokenizer = Tokenizer.from_file(str(folder / stored["tokenizer"]))
+        self.tokenizer: Any = Tokenizer.from_file(str(folder / stored["tokenizer"]))
         self.graph, self.prefix = open_graph(folder / stored["graph"], threads), stored["prefix"]
         self.windows = Windows(*stored["windows"]) if stored["windows"] else None
 
@@ -243,7 +243,7 @@ class Cascade:
         probabilities = decoder.probabilities(scores)
         is_sure = confidence(probabilities, labels, self.tree, self.one_path) >= self.cutoff
         if len(unsure := np.flatnonzero(~is_sure)):
-            scores[unsure] = ensemble_scores([texts[row] for row in unsure])
+            scores[unsure] = ensemble_scores([texts[row] for row in unsure.tolist()])
         return np.column_stack([scores, is_sure])
 
     def _by_rows(self, step: Callable[..., np.ndarray], values: np.ndarray) -> np.ndarray:

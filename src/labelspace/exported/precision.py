@@ -162,7 +162,8 @@ class Claims:
         """Count the answers at L + 1 cut-offs. An answer is right if all that it says is true."""
         kept = self._kept(cutoffs)
         answered, shortened, wrong = (
-            len(np.unique(self.rows[each])) for each in (kept, ~kept, kept & ~self.right)
+            int(np.count_nonzero(np.bincount(self.rows[each])))
+            for each in (kept, ~kept, kept & ~self.right)
         )
         return Counts(self.texts, answered, self.texts - shortened, answered - wrong)
 

@@ -17,7 +17,7 @@ SHARES = np.arange(0.1, 0.91, 0.025)
 """The shares of the texts that may go on to the whole model."""
 
 
-class Cascade(NamedTuple):
+class CascadePlan(NamedTuple):
     """A member answers the texts that it is sure of, and the whole ensemble the rest.
 
     Attributes:
@@ -52,7 +52,7 @@ def _scores(labels: np.ndarray, gold: np.ndarray) -> np.ndarray:
     return np.array([(labels == gold).all(1).mean(), counts.f1[gold.any(0)].mean()])
 
 
-def choose_cascade(predictor: Predictor) -> Cascade | str:
+def choose_cascade(predictor: Predictor) -> CascadePlan | str:
     """The cascade that sends the fewest held-out texts to the encoder, at next to no loss.
 
     Returns:
@@ -79,5 +79,5 @@ def choose_cascade(predictor: Predictor) -> Cascade | str:
         scores = _scores(np.where(is_sure[:, None], own_labels, whole_labels), gold)
         if (whole - scores <= [MAX_ACCURACY_LOSS, MAX_MACRO_F1_LOSS]).all():
             share, held_out = 1 - is_sure.mean(), of_member.where(is_sure, of_whole)
-            return Cascade(place, *map(float, (cutoff, share, scores[0], whole[0])), held_out)
+            return CascadePlan(place, float(cutoff), share, scores[0], whole[0], held_out)
     return "the n-gram member is too often wrong where it is sure"

@@ -23,7 +23,7 @@ from labelspace.methods.general.finetune import FineTune
 from labelspace.methods.general.tree_anchors import TreeAnchors
 from labelspace.model import card, onnx_graphs
 from labelspace.model.answers import Answerer
-from labelspace.model.cascade import Cascade
+from labelspace.model.cascade import CascadePlan
 from labelspace.model.manifest import CARD
 from labelspace.model.predictor import Predictor
 from labelspace.model.quantization import quantize
@@ -71,6 +71,7 @@ class Exporter:
             name = f"encoder-{len(self.encoders)}"
             stored = {"graph": f"{name}.onnx", "tokenizer": f"{name}-tokenizer.json"}
             network = fine_tuned or pieces.network()
+            assert pieces.tokenizer.truncation
             limit = windows.size if windows else pieces.tokenizer.truncation["max_length"]
             onnx_graphs.write_encoder(network, self.folder / stored["graph"], limit)
             if self.int8:
@@ -165,7 +166,7 @@ def _write_card(model: Path, folder: Path, notes: list[str]) -> None:
 
 
 def write_export(
-    answerer: Answerer, folder: Path, int8: bool, cascade: Cascade | None
+    answerer: Answerer, folder: Path, int8: bool, cascade: CascadePlan | None
 ) -> dict[str, Any]:
     """Write an export's files into an empty folder. The predictor cannot be used afterwards.
 
