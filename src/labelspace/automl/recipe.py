@@ -30,9 +30,9 @@ MAX_STATE_BYTES = 20e9
 MIN_STEPS = 400
 """Small data gets more epochs, so that a network takes at least about this many steps."""
 LARGE_BACKBONE_LR = 3e-5
-SECONDS_PER_JOB = 5
+SECONDS_PER_JOB = 3
 """The time to start a job and to score its result, on the core that `Method.seconds` assumes."""
-JOBS_BESIDES_TRAINING = 4
+JOBS_BESIDES_TRAINING = 3
 SECONDS_TO_LOAD_ENCODER = 0.5
 
 
