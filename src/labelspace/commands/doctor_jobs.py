@@ -1,5 +1,6 @@
 """Planning the test jobs of `labelspace doctor`, running them, and reading their outcome."""
 
+import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -114,4 +115,5 @@ def run_test_jobs(layout: Layout, profile: str | None) -> tuple[list[JobOutcome]
         targets = [f"self-test/{job}.json" for job in jobs]
         run = run_workflow(folder, "doctor", ["--retries", "0", *targets], profile=profile)
         records = (folder / target for target in targets if (folder / target).exists())
-        return [JobOutcome.model_validate_json(each.read_bytes()) for each in records], run.errors
+        outcomes = [JobOutcome.model_validate_json(each.read_bytes()) for each in records]
+    return outcomes, [re.sub(r" Its log is .*", "", cause) for cause in run.errors]  # It is gone.

@@ -63,9 +63,9 @@ def rcv1_warnings(layout: Layout, datasets: Iterable[str]) -> Iterator[str]:
     """Say so if one of these data sets is RCV1, and will not be the text that the paper used."""
     plan = layout.plan
     if any(plan.study.datasets[name].parser == "rcv1" for name in {*datasets} & {*plan.datasets}):
-        (archive,) = (plan.config.resources / name for name in plan.config.sources["rcv1"].optional)
-        if not archive.exists():
-            yield SCRAMBLED_RCV1.format(archive=archive)
+        for name in plan.config.sources["rcv1"].optional:
+            if not (plan.config.resources / name).exists():
+                yield SCRAMBLED_RCV1.format(archive=plan.config.resources / name)
 
 
 def warnings(jobs: Sequence[PlannedJob], layout: Layout, machine: Machine) -> Iterator[str]:
