@@ -102,7 +102,7 @@ def best_device() -> "torch.device":
             torch.cuda.set_device(device)
             # These replacements for stock kernels, as of an outer product, are built on first use.
             # That takes a C compiler and Python's headers, which a compute node often lacks.
-            python_native.disable_dispatch_keys("CUDA")
+            python_native.disable_dispatch_keys("CUDA")  # type: ignore[attr-defined]
             return device
     if choice == "gpu":
         raise InputError(f"This job was given a GPU and cannot use it. {problem}")
