@@ -5,7 +5,7 @@ WORKERS ?= 2
 PYTEST := $(BIN)/python -m pytest
 NEW_ENOUGH := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
 
-.PHONY: demo results test test-quick test-slurm test-install lint bench bench-peers gpu setup
+.PHONY: demo results test test-quick test-slurm test-install lint docs bench bench-peers gpu setup
 
 demo: $(READY)
 	$(BIN)/labelspace run demo
@@ -35,6 +35,10 @@ lint: $(READY)
 	$(BIN)/mypy
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/snakefmt --check Snakefile workflow
 	$(BIN)/snakemake --lint
+
+# Builds the manual as a searchable site in site/. A broken link or anchor fails the build.
+docs: $(READY)
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs . site
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.speed

@@ -28,6 +28,8 @@ This page is generated from the source. To change it, edit the docstring or the 
 description, and run `{COMMAND}`."""
 KINDS = """A corpus is `flat` (one class per text), `multilabel` (several labels per text), `tree`
 (one path per text) or `multipath` (several paths per text)."""
+API = """Import these from `{}`. `help(NAME)` and [the built manual](api.rst) give each one's
+arguments, results and examples."""
 SHARED_SETTINGS = {
     "Decisions and training": TrainingSettings,
     "Methods on a transformer": EncoderSettings,
@@ -94,24 +96,23 @@ def _signature(function: Any) -> str:
     return str(inspect.Signature(plain))
 
 
-def _api_entry(name: str, member: Any, level: int) -> Iterator[str]:
-    """A function's or class's docstring, followed by those of the class's own public methods."""
+def _api_rows(name: str, member: Any) -> Iterator[list[str]]:
+    """A function's or class's signature and summary, then those of the class's public methods."""
     function = vars(member).get("__init__") if inspect.isclass(member) else member
-    yield f"{'#' * level} `{name}{_signature(function) if function else ''}`"
-    yield f"```text\n{inspect.getdoc(member)}\n```"
+    summary = (inspect.getdoc(member) or "").partition("\n\n")[0].replace("\n", " ")
+    yield [f"`{name}{_signature(function) if function else ''}`", summary]
     for attribute, value in vars(member).items() if inspect.isclass(member) else ():
         is_ours = inspect.isfunction(value) and value.__module__.startswith("labelspace")
         if is_ours and value.__doc__ and not attribute.startswith("_"):
-            yield from _api_entry(f"{name}.{attribute}", value, level + 1)
+            yield from _api_rows(f"{name}.{attribute}", value)
 
 
 def reference() -> str:
     """The text of docs/reference.md."""
     blocks = [INTRODUCTION, *_methods()]
     for title, module in (("Python API", labelspace), ("`labelspace.nn`", labelspace.nn)):
-        blocks += [f"## {title}", f"Import these from `{module.__name__}`."]
-        for name in module.__all__:
-            blocks += _api_entry(name, getattr(module, name), 3)
+        rows = (row for name in module.__all__ for row in _api_rows(name, getattr(module, name)))
+        blocks += [f"## {title}", API.format(module.__name__), _table(["Name", "Purpose"], rows)]
     return "\n\n".join(blocks) + "\n"
 
 
