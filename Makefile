@@ -39,6 +39,7 @@ lint: $(READY)
 # Builds the manual as a searchable site in site/. A broken link or anchor fails the build.
 docs: $(READY)
 	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs . site
+	@echo "Open site/docs/index.html"
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.speed

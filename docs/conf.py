@@ -7,11 +7,12 @@ extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphin
 html_theme = "furo"
 html_show_copyright = False
 
-root_doc = "index"
-include_patterns = ["*.md", "*.rst", "config", "config/*.md", "docs", "docs/*"]
+root_doc = "docs/index"
+include_patterns = ["*.md", "config/*.md", "docs/*", "results/reference/*/tables/*.md"]
+exclude_patterns = [".*", "logs", "resources", "site", "src", "tests"]
 
 myst_heading_anchors = 4
 myst_fence_as_directive = ["mermaid"]
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
-suppress_warnings = ["misc.highlighting_failure"]
+suppress_warnings = ["misc.highlighting_failure", "toc.not_included"]

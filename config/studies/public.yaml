@@ -48,8 +48,8 @@ datasets:
     size: {train: 6600, test: 3019, words: 128, labels: 90}
     published_as: reuters90
 
-# The blocks with `refit` hold what `labelspace compare` chose for each set, on 2 CPU cores with
-# its default budget. They are written out, so that every machine runs the same study.
+# The blocks with `refit` hold the methods and the encoder that `labelspace compare` chooses for each
+# set with its default budget, on each text's first 128 tokens.
 blocks:
   - &recipe
     datasets: [banking77, trec]

@@ -50,7 +50,7 @@ class SampledTreeContrastiveLoss(nn.Module):
     For each text, and each level with two or more inner nodes, it draws an inner node p, another
     one q, and a child c of p. The loss is the sum over texts and levels of
 
-        exp(|cos(p, q)| - |cos(p, c)|)
+        exp(abs(cos(p, q)) - abs(cos(p, c)))
 
     Args:
         parents: The parent of each of the L nodes, or -1 at the top level. A parent must come
