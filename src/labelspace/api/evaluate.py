@@ -12,7 +12,7 @@ from labelspace.upkeep.scored_model import ScoredModel
 
 def _to_score(model: Any) -> ScoredModel:
     opened = open_model(model)
-    return ScoredModel(opened.predictor, opened.name, *opened.folders)
+    return ScoredModel(opened.predictor, opened.name, next(iter(opened.folders), None))
 
 
 def evaluate(

@@ -138,4 +138,4 @@ def label_mean(
 ) -> Statistic:
     """A statistic in which each column of `gold` counts alike, however few texts it has."""
     support = gold.sum(0)
-    return Statistic(terms, of_sums, gold @ (1 / support.clip(min=1)), np.count_nonzero(support))
+    return Statistic(terms, of_sums, gold @ (1 / support.clip(min=1)), int((support > 0).sum()))

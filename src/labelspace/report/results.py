@@ -222,7 +222,8 @@ class Results:
                 entry.absent.append("It has no record.")
         names = [*plan["members"], *filter(None, [entry.chosen])] if entry.runs else []
         sources = filter(None, (self.entry(data.name, name) for name in names))
-        entry.still_rising = any(each.still_rising for each in (*entry.runs, *sources))
+        is_inherited = any(source.still_rising for source in sources)
+        entry.still_rising = is_inherited or any(run.still_rising for run in entry.runs)
         return entry
 
     def _run_fault(self, run: RunFolder, members: list[RunFolder]) -> str | None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -67,12 +68,11 @@ def _against(
     }
     if not len(fair):
         return facts | {"verdict": None, "reason": NO_FAIR_ROW, "margins": {}, "intervals": {}}
-    ours, theirs = (
-        labelled.outcome(
-            fair, _unflattered_answers(each, [texts[row] for row in fair], learnt[fair], labelled)
-        )
+    answers = (
+        _unflattered_answers(each, list(compress(texts, is_fair)), learnt[fair], labelled)
         for each, texts, learnt in sides
     )
+    ours, theirs = (labelled.outcome(fair, each) for each in answers)
     return facts | judge(ours, theirs, paired=True)
 
 
@@ -118,7 +118,8 @@ def _mean_f1_of_present(outcome: Outcome) -> float:
 
 def _change(now: Outcome | None, model: ScoredModel, labelled: LabelledSet) -> dict[str, Any]:
     """The keys on the change from the model's own test to the rows that it has not seen."""
-    result = dict.fromkeys(["test_now", "change", "change_intervals", "verdict", "moved_labels"])
+    result = dict.fromkeys(["test_now", "change", "change_intervals", "verdict"])
+    result |= {"label_changes": None, "moved_labels": None}
     if now is None:
         return result | {"unseen": None}
     scores = main_scores(now)
@@ -126,6 +127,7 @@ def _change(now: Outcome | None, model: ScoredModel, labelled: LabelledSet) -> d
         found = judge(now, before, paired=False)
         result |= {"test_now": found["scores"], "change": found["margins"]}
         result |= {key: found[key] for key in ("verdict", "moved_labels")}
+        result["label_changes"] = found["labels"]
         result["change_intervals"], scores = found["intervals"], found["own_scores"]
     elif (test := model.test_scores) and not labelled.depth and not model.label_map:
         scores["macro_f1"] = _mean_f1_of_present(now)
