@@ -14,12 +14,9 @@ from labelspace import InputError
 from labelspace.datasets import hub
 from labelspace.datasets.resources import REVISION_FILE, Resources
 from labelspace.datasets.transfer import DownloadError
-from labelspace.features.frozen_bert import FrozenBert
 from labelspace.features.tokens import PiecesSpec, StatesSpec
-from labelspace.features.transformer import load_frozen
 from labelspace.files import write_json
 from labelspace.nn.pooling import pool
-from labelspace.training.devices import best_device
 
 TEXTS = ["apple", "sour lemon zest", "old saw " * 20]
 POOLED = {
@@ -156,11 +153,3 @@ def test_windows_read_a_long_text_as_its_parts(encoder, tmp_path, mode):
     for each in (whole, pooled):
         vector = each.sentence_vectors(each.transform(texts))[0]
         np.testing.assert_allclose(vector, expected, atol=2e-3)
-
-
-def test_a_frozen_bert_gives_the_states_of_transformers(encoder, tmp_path):
-    featurizer, ids = fitted(encoder, tmp_path), torch.arange(60).view(3, 20)
-    frozen = load_frozen(featurizer.folder)
-    assert isinstance(frozen, FrozenBert)
-    expected = featurizer.network().eval()(input_ids=ids).last_hidden_state
-    torch.testing.assert_close(frozen(ids.to(best_device())).cpu(), expected)

@@ -6,7 +6,8 @@ read, remote code is off, and the attention code is named explicitly, since a na
 """
 
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from tokenizers import Tokenizer, normalizers
 from torch import Tensor, nn
 
 from labelspace.exported.windows import Windows
-from labelspace.features.frozen_bert import FrozenBert, is_plain_bert
+from labelspace.features.frozen_bert import FrozenBert, is_supported
 from labelspace.features.pretrained import (
     LOCAL_ONLY,
     import_transformers,
@@ -29,9 +30,12 @@ from labelspace.files import read_json
 from labelspace.nn.onednn import MIN_ROWS, onednn_linear
 from labelspace.training.devices import best_device
 
-TOKENS_PER_BATCH = 2048
+TOKENS_PER_PASS = 2048
 RESERVED_POSITIONS = 2
 """RoBERTa's table of positions is longer than its longest text by this many."""
+
+Network = Callable[[Sequence[Tensor]], list[Tensor]]
+"""Maps batches of B x T unpadded ids, each with its own B and T, to B x T x width states."""
 
 
 def store(
@@ -110,16 +114,16 @@ def load_network(folder: Path) -> Any:
     return network
 
 
-def load_frozen(folder: Path) -> Callable[[Tensor], Tensor]:
-    """That network on the best device, from B x T unpadded ids to B x T x width states."""
+def load_frozen(folder: Path) -> Network:
+    """That network, frozen and on the best device."""
     config, device = read_json(folder / "config.json"), best_device()
-    if is_plain_bert(config):
+    if is_supported(config):
         stored = load_file(folder / "model.safetensors")
         return FrozenBert(
             config, {name: each.to(device, copy=True) for name, each in stored.items()}
         )
     network = load_network(folder).eval().to(device)
-    return lambda ids: network(input_ids=ids).last_hidden_state
+    return lambda batches: [network(input_ids=ids).last_hidden_state for ids in batches]
 
 
 def mean_piece_vectors(table: np.ndarray, tokenizer: Tokenizer, texts: Sequence[str]) -> np.ndarray:
@@ -137,11 +141,23 @@ def mean_piece_vectors(table: np.ndarray, tokenizer: Tokenizer, texts: Sequence[
     return np.stack([table[each.ids].sum(0) / max(len(each.ids), 1) for each in encoded])
 
 
+def _passes(lengths: np.ndarray) -> Iterator[list[list[int]]]:
+    """Divide texts among forward passes, and each pass's texts among batches of equal length.
+
+    >>> list(_passes(np.array([3, 5, 3, 5000])))
+    [[[0, 2], [1]], [[3]]]
+    """
+    order = np.argsort(lengths, kind="stable")
+    numbers = (lengths[order].cumsum() - 1) // TOKENS_PER_PASS
+    for rows in np.split(order, np.flatnonzero(np.diff(numbers)) + 1) if len(order) else []:
+        yield [list(batch) for _, batch in groupby(rows.tolist(), lengths.item)]
+
+
 @torch.inference_mode()
 def token_states(
-    network: Callable[[Tensor], Tensor], pieces: Sequence[np.ndarray], pool: nn.Module | None
+    network: Network, pieces: Sequence[np.ndarray], pool: nn.Module | None
 ) -> list[np.ndarray]:
-    """Run the network, on texts of equal length together so that no time goes on padding.
+    """Run the network without padding, which would take time and gain nothing.
 
     Args:
         network: The result of `load_frozen`.
@@ -153,14 +169,12 @@ def token_states(
     """
     lengths, device = np.array([len(ids) for ids in pieces]), best_device()
     states: dict[int, np.ndarray] = {}
-    for length in np.unique(lengths):
-        rows = np.flatnonzero(lengths == length)
-        batch_count = min(len(rows), 1 + len(rows) * length // TOKENS_PER_BATCH)
-        for batch in np.array_split(rows, batch_count):
-            ids = torch.from_numpy(np.stack([pieces[row] for row in batch])).long()
-            fast_layers = onednn_linear(ids.numel() >= MIN_ROWS)
-            with fast_layers, torch.autocast(device.type, enabled=False):
-                hidden = network(ids.to(device))
+    for batches in _passes(lengths):
+        ids = [torch.from_numpy(np.stack([pieces[row] for row in rows])) for rows in batches]
+        fast_layers = onednn_linear(sum(map(torch.numel, ids)) >= MIN_ROWS)
+        with fast_layers, torch.autocast(device.type, enabled=False):
+            outputs = network([each.to(device, torch.long) for each in ids])
+        for rows, hidden in zip(batches, outputs, strict=True):
             hidden = pool(hidden) if pool else hidden
-            states.update(zip(batch, hidden.half().cpu().numpy(), strict=True))
+            states.update(zip(rows, hidden.half().cpu().numpy(), strict=True))
     return [states[row] for row in range(len(pieces))]

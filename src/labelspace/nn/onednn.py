@@ -14,8 +14,10 @@ def made_by_amd() -> bool:
     return bool(torch.cpu.get_capabilities().get("sse4a"))  # No other maker has that extension.
 
 
-ENABLED = made_by_amd() and torch.backends.mkldnn.is_available()
-"""By default linear layers go to MKL, which runs at half the speed on AMD's processors."""
+_HAS_AVX512 = bool(torch.cpu.get_capabilities().get("avx512_f"))
+ENABLED = made_by_amd() and _HAS_AVX512 and torch.backends.mkldnn.is_available()
+"""By default linear layers go to MKL, which leaves AVX-512 unused on AMD's processors. Without
+those instructions MKL is the faster one."""
 MIN_PRODUCTS = 2**22
 MIN_ROWS = 64
 """With fewer input vectors, rearranging the weights for oneDNN costs more than it saves."""
