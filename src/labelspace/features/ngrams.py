@@ -1,11 +1,12 @@
 """Counts of words, word pairs and character n-grams, from which TF-IDF vectors are made.
 
-Only fitting imports scikit-learn, so that planning a study and predicting do not wait for it.
+Importing scikit-learn for this would take longer than counting the terms of 10,000 short texts.
 """
 
-from collections.abc import Callable, Sequence
-from functools import cached_property
-from itertools import pairwise
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cache, cached_property, lru_cache
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import ClassVar
 
@@ -26,6 +27,7 @@ MAX_SHORT_TOTAL = 10_000_000
 """Short texts have at most this many characters: on average, and in all."""
 MAX_CHARACTERS_READ = 1000
 """Character n-grams come from this many characters at the start of a text."""
+WORDS_REMEMBERED = 2048
 
 
 class NgramsSpec(Spec):
@@ -42,30 +44,28 @@ class NgramsSpec(Spec):
         return Ngrams(self, folder)
 
 
-def character_terms(text: str) -> list[str]:
-    """The character n-grams of length 2 to 5 within each word, as scikit-learn's `char_wb` has.
+def _leading_words(text: str) -> list[str]:
+    """The words that give a text's character n-grams. Punctuation stays with them."""
+    return text[:MAX_CHARACTERS_READ].encode(errors="replace").decode().lower().split()
 
-    >>> character_terms("Ab")
+
+def character_terms(word: str) -> list[str]:
+    """A word's character n-grams of length 2 to 5, as scikit-learn's `char_wb` has them.
+
+    >>> character_terms("ab")
     [' a', 'ab', 'b ', ' ab', 'ab ', ' ab ']
     """
-    start = text[:MAX_CHARACTERS_READ].encode(errors="replace").decode().lower()
-    padded = [f" {word} " for word in start.split()]
-    return [w[at : at + n] for w in padded for n in range(2, 6) for at in range(len(w) - n + 1)]
+    padded = f" {word} "
+    return [padded[at : at + n] for n in range(2, 6) for at in range(len(padded) - n + 1)]
 
 
-def _count(
-    terms_of: Callable[[str], list[str]], texts: Sequence[str]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Every term, with the number of texts that have it, the most frequent first."""
-    from sklearn.feature_extraction.text import CountVectorizer
-
-    if not any(map(terms_of, texts)):  # scikit-learn refuses this.
-        return np.array([""]), np.array([0])
-    vectorizer = CountVectorizer(analyzer=terms_of, binary=True)
-    frequency = vectorizer.fit_transform(texts).getnnz(axis=0)
-    # `max_features` breaks ties differently from one machine to another, so sort here.
+def _count(texts: Iterable[Iterable[str]]) -> tuple[np.ndarray, np.ndarray]:
+    """Every term of the texts, with the number that have it: the most frequent first, then A-Z."""
+    counts = Counter(chain.from_iterable(map(set, texts))) or {"": 0}
+    terms = sorted(counts)
+    frequency = np.array([counts[term] for term in terms])
     order = np.argsort(-frequency, kind="stable")
-    return vectorizer.get_feature_names_out()[order], frequency[order]
+    return np.array(terms, dtype=object)[order], frequency[order]
 
 
 class Ngrams(Featurizer[NgramsSpec]):
@@ -90,7 +90,7 @@ class Ngrams(Featurizer[NgramsSpec]):
         sample = texts[:: 1 + (len(texts) - 1) // MAX_TEXTS_COUNTED]
         are_short = sum(map(len, texts)) <= min(MAX_SHORT_LENGTH * len(texts), MAX_SHORT_TOTAL)
 
-        terms, frequency = _count(self.word_terms, sample)
+        terms, frequency = _count(map(self.word_terms, sample))
         is_pair = np.array([" " in term for term in terms])
         kept = np.flatnonzero(are_short | ~is_pair | (frequency > 1))[: self.spec.vocabulary]
         kept = np.concatenate([kept[~is_pair[kept]], kept[is_pair[kept]]])
@@ -99,7 +99,8 @@ class Ngrams(Featurizer[NgramsSpec]):
         frequency = frequency[kept]
 
         if self.spec.characters and are_short:
-            counted = _count(character_terms, sample)
+            terms_of = lru_cache(WORDS_REMEMBERED)(character_terms)
+            counted = _count(chain(*map(terms_of, _leading_words(text))) for text in sample)
             pieces, piece_frequency = (each[: self.spec.vocabulary] for each in counted)
             write_json(self.folder / "characters.json", pieces.tolist())
             sizes |= {"vocabulary": len(kept) + len(pieces), "characters": len(pieces)}
@@ -131,9 +132,10 @@ class Ngrams(Featurizer[NgramsSpec]):
     def transform(self, texts: Sequence[str]) -> Ragged:
         ids = self.word_ids
         rows = [[ids[t] for t in self.word_terms(text) if t in ids] for text in texts]
-        if ids := self.character_ids:
+        if known := self.character_ids:
+            ids_of = cache(lambda word: [known[t] for t in character_terms(word) if t in known])
             for row, text in zip(rows, texts, strict=True):
-                row += [ids[t] for t in character_terms(text) if t in ids]
+                row += chain(*map(ids_of, _leading_words(text)))
         return Ragged.of_ids(rows)
 
     def tfidf(self, terms: Ragged, pairs: bool) -> sparse.csr_matrix:

@@ -1,7 +1,7 @@
 """Linear SVMs on TF-IDF vectors."""
 
 import warnings
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import product
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -178,8 +178,10 @@ class TfidfLinear(BaseMethod[TfidfSettings]):
                 scores[rows] = (ends @ tree.lineage).clip(max=1)
         return scores
 
-    def fit_choice(self, train: Examples, choice: Choice, seed: int) -> sparse.csr_array:
-        tree, x = self.task.taxonomy, self.vectors(train, choice.pairs)
+    def fit_choice(
+        self, train: Examples, x: sparse.csr_matrix, choice: Choice, seed: int
+    ) -> sparse.csr_array:
+        tree = self.task.taxonomy
         labels = train.labels if tree.multi else tree.specific(train.labels)
         return fit_svms(x, labels, choice, seed, train.weights)
 
@@ -188,15 +190,21 @@ class TfidfLinear(BaseMethod[TfidfSettings]):
         train_sample = train.take(np.sort(rng.permutation(len(train))[:MAX_TEXTS_SEARCHED]))
         valid_sample = valid.take(rng.permutation(len(valid))[:MAX_TEXTS_SEARCHED])
 
+        @lru_cache(1)  # `pairs` changes the least often.
+        def vectors(pairs: bool) -> tuple[sparse.csr_matrix, sparse.csr_matrix]:
+            return self.vectors(train_sample, pairs), self.vectors(valid_sample, pairs)
+
         def attempt(choice: Choice) -> tuple[sparse.csr_array, np.ndarray]:
-            weights = self.fit_choice(train_sample, choice, trainer.seed)
-            return weights, self.scores(self.vectors(valid_sample, choice.pairs), weights)
+            of_train, of_valid = vectors(choice.pairs)
+            weights = self.fit_choice(train_sample, of_train, choice, trainer.seed)
+            return weights, self.scores(of_valid, weights)
 
         values = self.settings.pairs, self.settings.balanced, self.settings.cost
         choices = list(map(Choice._make, product(*values)))
         best, weights = search(self, choices, attempt, valid_sample.labels, trainer)
+        vectors.cache_clear()
         if weights is None or len(train_sample) < len(train):
-            weights = self.fit_choice(train, best, trainer.seed)
+            weights = self.fit_choice(train, self.vectors(train, best.pairs), best, trainer.seed)
         self.weights, self.pairs = weights, best.pairs
         sparse.save_npz(self.file, self.weights, compressed=False)
 
