@@ -238,4 +238,5 @@ def study_outputs(study):
     damaged = layout(study).damaged(Path(prefix()))
     for folder in damaged:
         logger.warning(f"Warning: {folder} is damaged, and will be made again.")
-    return [*layout(study).report_files(), *(folder + REPAIR for folder in damaged)]
+    files = layout(study).report_files() if REQUEST.report else layout(study).run_files()
+    return [*files, *(folder + REPAIR for folder in damaged)]

@@ -91,6 +91,7 @@ def run_workflow(
     cores: int | None = None,
     profile: str | None = None,
     only: Mapping[str, Any] | None = None,
+    report: bool = True,
     log_file: Path | None = None,
     verbose: bool = False,
     silent_rules: Collection[str] = (),
@@ -105,13 +106,14 @@ def run_workflow(
         cores: The number of cores to use. The default is all of them.
         profile: The name or the folder of a Snakemake profile, such as `slurm`.
         only: The `datasets`, `methods` and `seeds` to narrow the study to.
+        report: Whether to make the study's tables, figures and page.
         log_file: Receives Snakemake's own output. The default is `logs/STUDY/snakemake.log`.
         verbose: Whether to show that output in place of the progress.
         silent_rules: The rules whose jobs' warnings are not logged.
         lock: An open file that Snakemake and its jobs inherit, so that a lock on it lasts until
             they have stopped, even if this process is killed. It receives Snakemake's process id.
     """
-    request = StudyRequest.of(study, only)
+    request = StudyRequest.of(study, only).model_copy(update={"report": report})
     log_file = log_file or folder / "logs" / str(request.study) / "snakemake.log"
     log_file.parent.mkdir(parents=True, exist_ok=True)
     estimate = progress.Estimate(cores or count_cores())

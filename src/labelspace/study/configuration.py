@@ -107,11 +107,15 @@ def load_config(
 
 
 class StudyRequest(Strict):
-    """The study that a command asks for, and the part of it. This overrides the configuration."""
+    """The study that a command asks for, and the part of it. This overrides the configuration.
+
+    Without `report`, the study ends with its runs and models, and gets no tables, figures or page.
+    """
 
     study: str | None = None
     file: Path | None = None
     only: Only = Only()
+    report: bool = True
 
     @classmethod
     def of(cls, study: str | Path, only: Mapping[str, Any] | None = None) -> Self:

@@ -139,8 +139,11 @@ class Layout:
 
     def report_files(self) -> list[str]:
         """Every output of the study. Asking for all of them lets Snakemake replace a lost one."""
-        files = [f"{self.root}/report.html", *self.tables_and_figures()]
-        files += self._results_of(self.plan.runs)
+        return [f"{self.root}/report.html", *self.tables_and_figures(), *self.run_files()]
+
+    def run_files(self) -> list[str]:
+        """Those outputs without the tables, the figures and the page."""
+        files = self._results_of(self.plan.runs)
         for dataset in self.plan.datasets:
             names = ["parsed.parquet", "parsed.json", "dataset.json", "gold.parquet"]
             names += TRAINING_DATA

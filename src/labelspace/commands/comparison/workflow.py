@@ -67,11 +67,14 @@ def run_workflow(folder: ComparisonFolder, lock: IO[str], options: CompareOption
         Whether every job succeeded.
     """
     remove(folder.path / ".snakemake" / "locks")  # They are stale, since we hold the folder's lock.
+    for name in ("report.html", "tables"):  # Those of the study would be out of date.
+        remove(folder.results / name)
     outcome = runner.run_workflow(
         folder.path,
         folder.path / STUDY_FILE,
         cores=options.cores,
         profile=options.profile,
+        report=False,  # The comparison writes its own.
         log_file=folder.log,
         verbose=options.verbose,
         silent_rules=ALREADY_SHOWN,
