@@ -32,7 +32,7 @@ def four_scores(score):
 def evaluation(diagnostics, **changes):
     """What `evaluate --json` gives for a model that holds no test score, with some changes."""
     model = {"path": "m", "method": "ce", "data": "jan.csv", "date": "2026-01-31", "version": 2}
-    nothing = ["against", "change", "verdict", "moved_labels", "split", "depth", "seen_rows"]
+    nothing = ["against", "change", "verdict", "label_changes", "split", "depth", "seen_rows"]
     return dict.fromkeys(nothing) | {
         "model": model,
         "file": "march.csv",
@@ -56,7 +56,10 @@ def got_worse(diagnostics, label):
         unseen=four_scores(now),
         change=four_scores(now - 0.95),
         change_intervals=four_scores((now - 1, now - 0.9)),
-        moved_labels=[{"label": label, "before": 0.9, "after": 0.2, "texts": 30}],
+        label_changes=[
+            {"label": "small", "before": 1.0, "after": 0.0, "texts": 1, "moved": False},
+            {"label": label, "before": 0.9, "after": 0.2, "texts": 30, "moved": True},
+        ],
     )
 
 

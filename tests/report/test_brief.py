@@ -109,6 +109,12 @@ def test_an_evaluation_opens_with_its_verdict_and_says_which_model_data_and_date
     assert "\x1b[2J" not in text
 
 
+def test_unknown_labels_do_not_crowd_out_the_weak_ones():
+    counts = {(f"new {n}", "a"): 9 for n in range(8)} | PLAIN
+    weak = WeakLabels(answered(counts), unknown=[f"new {n}" for n in range(8)])
+    assert [each.scores.name for each in weak.weakest] == ["a", "b"] and len(weak.unknown) == 8
+
+
 def test_scores_on_texts_that_the_model_has_seen_recommend_nothing():
     found = answered(PLAIN)
     brief = evaluation_page.brief(evaluation(found, seen_rows=124, learnt_rows=100), found)
@@ -162,7 +168,7 @@ def test_a_comparison_uses_no_internal_word_and_its_margin_follows_from_its_tabl
         "own_scores": four_scores(0.9),
         "test": four_scores(0.7),
         "intervals": four_scores((-0.02, 0.04)),
-        "moved_labels": [],
+        "labels": [],
     }
     comparison = Comparison(results, "set", previous=previous, version=2)
     table, page = comparison.table(), comparison.page()

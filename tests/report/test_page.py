@@ -159,6 +159,7 @@ def test_five_thousand_labels_can_be_sorted_and_filtered_on_a_phone(phone, simul
 def test_a_label_or_a_confusion_leads_to_all_of_its_texts(browser, bad_month):
     text = opened(browser, bad_month, images=3)
     assert "Worse than its original test" in text and "910 of 1,000" in text
+    assert each(browser, "#change-1 .label") == ["card_arrival", "small"]
     assert each(browser, "#mistakes output") == ["10 of 269 shown."]
     find(browser, ".weak .go a").click()
     find(browser, "#mistakes .more").click()

@@ -71,7 +71,7 @@ class Analysis:
         diagnostics: Its answers.
         entries: The entries whose learning curves are drawn.
         max_mistakes: How many wrong answers are quoted.
-        unknown: The labels that the model does not have. The first screen does not call them weak.
+        unknown: The labels that the model does not have.
     """
 
     diagnostics: Diagnostics
@@ -189,8 +189,8 @@ class Analysis:
     def _use(self) -> Finding:
         """What the model is good for, judged by what `--precision` gives."""
         if not self.routings:
-            reason = "It stores no validation answers from which to work out automatic answers."
-            return Finding("What to expect", f"{self._unaided()} {reason}")
+            caveat = "How it does when it answers only where it is sure could not be checked here."
+            return Finding("What to expect", f"{self._unaided()} {caveat}")
         if broken := [each.route for each in self.routings if each.is_broken]:
             tone: Tone = "bad" if broken[0].precision <= USUAL_PRECISION else "warning"
             return Finding("Automatic answers miss their promise", self._routed(broken[0]), tone)
@@ -208,11 +208,8 @@ class Analysis:
 
     def _weak_spots(self) -> Finding | None:
         weak, sentences = self.weak, []
-        ranked, never, too_few, judged = (
-            [each for each in labels if each.name not in self.unknown]
-            for labels in (weak.ranked, weak.never_given, weak.too_few, weak.judged)
-        )
-        if low := [each for each in ranked if (each.f1 or 0) < WEAK_F1]:
+        never, too_few = weak.never_given, weak.too_few
+        if low := [each for each in weak.ranked if (each.f1 or 0) < WEAK_F1]:
             sentences.append(_worst_sentence(low[0]))
         if others := [each.name for each in low[1:]]:
             sentences.append(f"It is also weak on {listed(others, 2)}.")
@@ -224,6 +221,6 @@ class Analysis:
                 "texts to check, which is too few to tell."
             )
         if low:
-            title = f"Weak on {len(low):,} of {counted(len(judged) + len(too_few), 'label')}"
+            title = f"Weak on {len(low):,} of {counted(len(weak.judged) + len(too_few), 'label')}"
             return Finding(title, " ".join(sentences), "warning")
         return Finding("Not every label could be checked", sentences[0]) if sentences else None

@@ -39,10 +39,10 @@ class Change:
         before: The other scores, by metric.
         after: The model's own.
         intervals: The ends of the 95% interval of each difference, where they are known.
-        moved: The labels whose F1 moved by more than chance, or None if that is not known. Each
-            has `label`, `before`, `after` and `texts`.
+        labels: Each label's F1, with the worst fall first, or None if that is not known. Each has
+            `label`, `before`, `after`, `texts`, and whether it `moved` by more than chance.
         basis: A sentence on the texts that were compared.
-        sides: The titles of the columns for `before` and `after`.
+        paired: Whether both sets of scores are of the same texts.
     """
 
     other: str
@@ -50,25 +50,35 @@ class Change:
     before: Mapping[str, float]
     after: Mapping[str, float]
     intervals: Mapping[str, Sequence[float]]
-    moved: Sequence[Mapping[str, Any]] | None
+    labels: Sequence[Mapping[str, Any]] | None
     basis: str
-    sides: tuple[str, str] = ("Other model", "This model")
+    paired: bool = True
 
     @classmethod
     def against(cls, other: str, found: Mapping[str, Any]) -> Self:
         """Take them from the `against` of an evaluation."""
         basis = f"Both answered the same {counted(found['rows'], 'text')}."
         if seen := found["seen_rows"]:
-            basis += f" That leaves out {seen:,} that one of them had learnt from."
-        before, after, moved = found["scores"], found["own_scores"], found["moved_labels"]
-        return cls(other, found["verdict"], before, after, found["intervals"], moved, basis)
+            basis += f" That leaves out {counted(seen, 'text')} that one of them had learnt from."
+        before, after, labels = found["scores"], found["own_scores"], found["labels"]
+        return cls(other, found["verdict"], before, after, found["intervals"], labels, basis)
+
+    @property
+    def sides(self) -> tuple[str, str]:
+        """The titles of the columns for `before` and `after`."""
+        return ("Other model", "This model") if self.paired else ("Before", "Now")
+
+    @property
+    def moved(self) -> list[Mapping[str, Any]]:
+        """The labels whose F1 moved by more than chance."""
+        return [each for each in self.labels or () if each["moved"]]
 
     def _difference(self, metric: str) -> str:
         """The difference of the scores as they are shown, so that a reader can check it."""
         return _change_text(metric, round(self.after[metric], 3) - round(self.before[metric], 3))
 
     def _moved_sentence(self) -> str:
-        if self.moved is None:
+        if self.labels is None:
             return ""
         ways = {
             "fell": [each["label"] for each in self.moved if each["after"] < each["before"]],
@@ -79,7 +89,7 @@ class Change:
             for way, names in ways.items()
             if names
         ]
-        return " ".join(sentences) or "No single label moved by more than chance."
+        return " ".join(sentences) or "No single label has moved far enough to rule out chance."
 
     def finding(self) -> Finding:
         """The verdict, with the scores that gave it."""
@@ -88,7 +98,8 @@ class Change:
         sentences = [f"It is right on {after} of the texts, against {before}."]
         if HEADLINE in self.before:
             after, before = (score_text(HEADLINE, s[HEADLINE]) for s in (self.after, self.before))
-            sentences.append(f"Its macro-F1 is {after}, against {before}.")
+            subject = "Its" if self.paired else "On the labels that both have, its"
+            sentences.append(f"{subject} macro-F1 is {after}, against {before}.")
         if self.verdict == "level":
             sentences.append("That difference may be chance.")
         if self.verdict is None:

@@ -21,6 +21,7 @@ LEARNT_FROM_ALL = (
     "No text is left to score it, so these scores are from before that."
 )
 RETESTED_GAP = 0.01
+"""From this gap between the previous model's accuracy then and now, the brief explains it."""
 
 
 @dataclass
@@ -57,22 +58,21 @@ class Comparison:
         """The new model against the previous one, if they could be compared."""
         if not self.previous or not self.previous["verdict"]:
             return None
-        change = Change.against(self._previous_name, self.previous)
-        then, now = (self.previous.get("test") or {}).get("accuracy"), change.before["accuracy"]
-        if then is not None and abs(then - now) >= RETESTED_GAP:
-            change.basis += (
-                f" The previous model was right on {then:.1%} in its own report, and is on "
-                f"{now:.1%} here. That comes from a change in the test texts or their labels."
-            )
-        return change
+        return Change.against(self._previous_name, self.previous)
 
     def _verdicts(self) -> list[Finding]:
-        if self.change:
-            finding = self.change.finding()
-            return [finding._replace(text=f"{finding.text} {self.change.basis}")]
-        if self.previous:
+        if not self.previous:
+            return []
+        if not self.change:
             return [Finding(f"Not compared with {self._previous_name}", self.previous["reason"])]
-        return []
+        finding, then = self.change.finding(), (self.previous["test"] or {}).get("accuracy")
+        if then is None or abs(then - self.change.before["accuracy"]) < RETESTED_GAP:
+            return [finding]
+        retested = (
+            f"The previous model had {then:.1%} in its own report, but the test texts or their "
+            "labels have changed since, so both were scored on today's."
+        )
+        return [finding._replace(text=f"{finding.text} {retested}")]
 
     @cached_property
     def brief(self) -> Brief:
@@ -124,6 +124,8 @@ class Comparison:
             )
         if (seeds := max(len(entry.runs) for entry in entries)) > 1:
             notes.append(f"A method's scores are the mean of {seeds} runs with different seeds.")
+        if rising := [each.name for each in winner.rivals if each.still_rising]:
+            notes.append(f"Still improving when training stopped: {', '.join(rising)}.")
         notes += [
             f"{entry.name} did not finish. {entry.absent[0]}" for entry in entries if entry.absent
         ]

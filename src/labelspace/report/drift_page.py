@@ -51,7 +51,7 @@ def brief(result: Result) -> Brief:
         tone = "plain"
     empty = result["empty_rows"]
     return Brief(
-        verdicts=[Finding(title, result["verdict"], tone)],
+        verdicts=[Finding(title, result["verdict"].replace("`", ""), tone)],
         findings=list(_findings(result)),
         facts={
             "Model": result["model"],

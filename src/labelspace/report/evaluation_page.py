@@ -28,15 +28,16 @@ def _changes(result: Result) -> Iterator[Change]:
         if result["absent_labels"]:
             absent = counted(result["absent_labels"], "label")
             basis += f" It leaves out those of the {absent} that this file lacks."
+        basis += " Macro-F1 is over the labels that have texts in both."
         yield Change(
             "its original test",
             result["verdict"],
             result["test_now"],
             result["unseen"],
             result["change_intervals"] or {},
-            result["moved_labels"],
+            result["label_changes"],
             basis,
-            ("Before", "Now"),
+            paired=False,
         )
 
 

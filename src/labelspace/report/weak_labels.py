@@ -81,8 +81,9 @@ class WeakLabels:
     """The most specific labels of some answers, sorted by what can be said about them.
 
     Attributes:
-        too_few: The labels with too few texts to judge, except those `unknown` to the model.
-        judged: The labels with enough texts.
+        unknown: The labels that the model does not have, with the most frequent first.
+        too_few: Its own labels that have too few texts to judge.
+        judged: Those that have enough.
         never_given: Those of them that are in no answer.
         ranked: Those of them that have several mistakes, from the lowest F1 up.
     """
@@ -90,10 +91,10 @@ class WeakLabels:
     def __init__(self, diagnostics: Diagnostics, unknown: Collection[str] = ()) -> None:
         self.diagnostics = diagnostics
         labels = diagnostics.specific_labels
-        in_use = [each for each in labels if each.texts or each.answers or not each.children]
-        self.too_few = [
-            each for each in in_use if not each.can_be_judged and each.name not in unknown
-        ]
+        self.unknown = sorted((e for e in labels if e.name in unknown), key=lambda e: -e.texts)
+        known = (each for each in labels if each.name not in unknown)
+        in_use = [each for each in known if each.texts or each.answers or not each.children]
+        self.too_few = [each for each in in_use if not each.can_be_judged]
         self.judged = [each for each in in_use if each.can_be_judged]
         self.never_given = [each for each in self.judged if not each.answers]
         failing = [each for each in self.judged if each.mistakes >= MIN_FOR_PATTERN]

@@ -158,6 +158,10 @@ class Winner:
             f"The scores come from {counted(sizes['test'], 'test text')}, which played no part in "
             "training or in any choice."
         ]
+        if wider := self.analysis.diagnostics.with_cross_validation:
+            brief.notes.append(
+                f"Each label is judged on all {len(wider.outcome):,} texts, by cross-validation."
+            )
         if len(self.entry.runs) > 1:
             brief.notes.append(
                 f"The winner was trained {len(self.entry.runs)} times from different random seeds. "
