@@ -5,7 +5,7 @@ WORKERS ?= 2
 PYTEST := $(BIN)/python -m pytest
 NEW_ENOUGH := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
 
-.PHONY: demo results test test-quick test-slurm test-install lint docs bench bench-peers gpu setup
+.PHONY: demo results test test-quick test-slurm test-install lint docs bench bench-peers authors gpu setup
 
 demo: $(READY)
 	$(BIN)/labelspace run demo
@@ -49,6 +49,12 @@ bench-peers: $(READY)
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/python -m pip install --quiet -r envs/peers.txt
 	$(BIN)/python -m benchmarks.time_to_model
+
+# Compares our methods with clones of their authors' repositories in the folder AUTHORS.
+authors: $(READY)
+	@test -d "$(AUTHORS)" || { echo "Name the folder of clones: make authors AUTHORS=FOLDER"; exit 1; } >&2
+	$(BIN)/python -m pip install --quiet -c envs/constraints.txt torch-geometric==2.8.1
+	$(BIN)/python -m benchmarks.authors "$(AUTHORS)"
 
 gpu: $(READY)
 	PYTHON=$(BIN)/python benchmarks/gpu

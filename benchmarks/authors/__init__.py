@@ -1,0 +1,1 @@
+"""Compares our methods with their authors' code. There is one module per repository."""
