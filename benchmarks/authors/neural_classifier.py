@@ -3,6 +3,7 @@
 Its text encoder is an RNN, so the blocks and heads are compared on the output of ours.
 """
 
+import os
 from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
@@ -39,6 +40,7 @@ def _their_model(ours: Ours) -> Any:
     reader: Any = import_module("config")
     config = reader.Config(config_file=Path(reader.__file__).parent / REPOSITORY.files[0])
     config.device, config.feature.token_pretrained_file = "cpu", ""
+    config.log.logger_file = os.devnull
     config.TextRNN.hidden_dimension, config.TextRNN.bidirectional = bow.width, False
     sizes = [0] + [ours.settings.hidden] * len(levels)
     config.HMCN.hierarchical_depth = config.HMCN.global2local = sizes
