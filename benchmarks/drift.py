@@ -49,20 +49,20 @@ def _samples(
         }
 
 
-def measure(resources: Path, name: str, split: str, method: str, seed: int) -> Iterator[dict]:
-    """One row for each size of sample, with and without texts of the hidden classes."""
+def measure(resources: Path, name: str, split: str, seed: int) -> Iterator[dict[str, Any]]:
+    """One row for each model and size of sample, with and without texts of the hidden classes."""
     train, scored = intents.read(resources, name, split)
     classes = sorted({SEPARATOR.join(row.paths[0]) for row in scored})
     order = np.random.default_rng([seed, split == "test"]).permutation(classes)
     hidden = set(order[: round(HIDDEN_SHARE * len(classes))])
     known = [row for row in train if SEPARATOR.join(row.paths[0]) not in hidden]
     with intents.encoding_once() as store:
-        predictor = intents.train(known, method, store, seed)
-        predictor = intents.Remembering.of(predictor, [row.text for row in scored])
-    for size, share in product(SIZES, (0, NEW_SHARE)):
+        ensemble, texts = intents.train(known, "ensemble", store, seed), [r.text for r in scored]
+        models = [intents.Remembering.of(each, texts) for each in (ensemble, ensemble.members[0])]
+    for predictor, size, share in product(models, SIZES, (0, NEW_SHARE)):
         samples = pd.DataFrame(_samples(predictor, scored, hidden, size, round(share * size)))
         yield {
-            **{"dataset": name, "model": method, "seed": seed, "texts": size, "new": share},
+            **{"dataset": name, "model": predictor.name, "seed": seed, "texts": size, "new": share},
             "drifted_of_20": samples["drifted"].sum(),
             "accuracy": samples["accuracy"].mean(),
             "mean_error": samples["error"].mean(),
@@ -78,12 +78,10 @@ def main(
     resources: Path = Path("resources"),
     out: Path = Path("results/benchmarks/drift.csv"),
     split: str = "test",
-    seeds: int = 3,
+    seeds: int = 2,
 ) -> None:
-    cases = product(intents.SETS, ("ensemble", "tfidf-linear"), range(seeds))
-    rows = [
-        row for name, method, seed in cases for row in measure(resources, name, split, method, seed)
-    ]
+    cases = product(intents.SETS, range(seeds))
+    rows = [row for name, seed in cases for row in measure(resources, name, split, seed)]
     table = pd.DataFrame(rows).round(4)
     out.parent.mkdir(parents=True, exist_ok=True)
     table.to_csv(out, index=False)

@@ -37,6 +37,7 @@ def by_review(table: pd.DataFrame, folder: Path) -> tuple[pd.DataFrame, float]:
     """The rows as `labelspace review` ranks them, and its CPU seconds."""
     table.to_csv(folder / "planted.csv", index=False)
     command = ["review", str(folder / "planted.csv"), "--out", str(folder / "ranked.csv")]
+    command += ["--encoder", DEFAULT_ENCODER]
     subprocess.run([sys.executable, "-m", "labelspace", *command], check=True)
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return pd.read_csv(folder / "ranked.csv"), usage.ru_utime + usage.ru_stime

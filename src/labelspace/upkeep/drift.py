@@ -108,20 +108,31 @@ def _observe(watch: Watch, texts: Sequence[str]) -> tuple[_Doubtful, int]:
     return _Doubtful(*sample.columns), sample.count
 
 
-def _new_topics(
-    predictor: Predictor, texts: Sequence[str], doubtful: _Doubtful, scale: float, drifted: bool
-) -> list[dict[str, Any]]:
-    """Describe the groups among the doubtful texts, each of which stands for `scale` rows."""
-    profile, wording = predictor.profile, LabelCells(predictor.taxonomy, predictor.notes).wording
+def _groups(
+    predictor: Predictor, doubtful: _Doubtful, texts: float, drifted: bool
+) -> list[np.ndarray]:
+    """The groups among the doubtful texts, which were found among this many."""
+    profile = predictor.profile
     usual = float(np.median(profile.held_out.similarity)) if profile else 0
     count, share = (MIN_TOPIC_TEXTS, 0) if drifted else MIN_TOPIC_WITHOUT_DRIFT
-    groups = topics.find_groups(
+    return topics.find_groups(
         doubtful.vectors,
         doubtful.similarity,
         TIGHTNESS * (usual or USUAL_SIMILARITY),
-        max(count, round(share * len(texts) / scale)),
+        max(count, round(share * texts)),
     )
-    counted = texts[:: 1 + len(texts) // MAX_TEXTS_COUNTED]
+
+
+def _new_topics(
+    predictor: Predictor,
+    texts: Sequence[str],
+    doubtful: _Doubtful,
+    groups: list[np.ndarray],
+    scale: float,
+) -> list[dict[str, Any]]:
+    """Describe the largest groups. Each of their texts stands for `scale` rows."""
+    wording = LabelCells(predictor.taxonomy, predictor.notes).wording
+    counted = texts[:: 1 + len(texts) // MAX_TEXTS_COUNTED] if groups else []
     everywhere, found = topics.word_counts(counted), []
     for group in groups[:MAX_TOPICS]:
         own = [texts[row] for row in doubtful.rows[group]]
@@ -169,7 +180,7 @@ def _label_shares(predictor: Predictor, answers: np.ndarray, texts: int) -> list
     ]
 
 
-def _notes(watch: Watch, texts: int, is_sampled: bool) -> list[str]:
+def _notes(watch: Watch, texts: int, groups: int, is_sampled: bool) -> list[str]:
     notes = []
     if not watch.baseline:
         notes.append(
@@ -185,6 +196,8 @@ def _notes(watch: Watch, texts: int, is_sampled: bool) -> list[str]:
         )
     if watch.baseline and texts < MIN_TEXTS:
         notes.append(f"Fewer than {MIN_TEXTS} texts are too few to show drift.")
+    if groups > MAX_TOPICS:
+        notes.append(f"The topics are the {MAX_TOPICS} largest of {groups:,} groups.")
     if is_sampled:
         notes.append(
             f"The topics were found in a sample of {MAX_TEXTS_CLUSTERED:,} unfamiliar texts, so "
@@ -215,6 +228,7 @@ def find_drift(
     watch, valid = Watch(predictor), predictor.summary.valid
     doubtful, count = _observe(watch, texts)
     found, scale = watch.assessment(), max(1, count / MAX_TEXTS_CLUSTERED)
+    groups = _groups(predictor, doubtful, len(texts) / scale, bool(found.drifted))
     return Drift(
         model=model,
         data=data,
@@ -228,6 +242,6 @@ def find_drift(
         unfamiliar_share=found.unfamiliar_share,
         usual_unfamiliar_share=found.usual_unfamiliar_share,
         label_shares=_label_shares(predictor, watch.answers, len(texts)),
-        new_topics=_new_topics(predictor, texts, doubtful, scale, bool(found.drifted)),
-        notes=_notes(watch, len(texts), scale > 1),
+        new_topics=_new_topics(predictor, texts, doubtful, groups, scale),
+        notes=_notes(watch, len(texts), len(groups), scale > 1),
     )

@@ -11,6 +11,8 @@ from labelspace.features.base import unit_length
 from labelspace.model.text_space import MAX_CHARACTERS
 
 KEY_WORDS = 5
+NO_TOPIC = STOP_WORDS | {"what", "what's", "how", "which", "who", "why", "when", "where", "please"}
+"""Question words can explain a label, but they name no topic."""
 
 
 def find_groups(
@@ -51,7 +53,7 @@ def word_counts(texts: Sequence[str]) -> Counter[str]:
     counts = Counter[str]()
     for text in texts:
         counts.update(dict.fromkeys(WORD_AS_WRITTEN.findall(text[:MAX_CHARACTERS].casefold()), 1))
-    return Counter({w: n for w, n in counts.items() if w not in STOP_WORDS and not w.isdigit()})
+    return Counter({w: n for w, n in counts.items() if w not in NO_TOPIC and not w.isdigit()})
 
 
 def key_words(texts: Sequence[str], everywhere: Counter[str], all_texts: int) -> list[str]:
