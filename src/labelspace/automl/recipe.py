@@ -64,6 +64,11 @@ class Request(NamedTuple):
     cross_validate: bool | None = None
     without: Sequence[str] = ()
 
+    @property
+    def may_use_encoder(self) -> bool:
+        """Whether any method that it allows takes an encoder."""
+        return any(registry.method(name).takes("encoder") for name in self.methods or CANDIDATES)
+
 
 @dataclass(frozen=True)
 class Recipe:

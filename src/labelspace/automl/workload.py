@@ -44,13 +44,19 @@ class Workload:
     language: str | None = None
 
     @classmethod
-    def of(cls, rows: Sequence[Row], splits: Sequence[str], taxonomy: Taxonomy) -> Self:
-        """Describe labelled rows, given the split of each. Test texts are only counted."""
+    def of(
+        cls, rows: Sequence[Row], splits: Sequence[str], taxonomy: Taxonomy, encoded: bool = True
+    ) -> Self:
+        """Describe labelled rows, given the split of each. Test texts are only counted.
+
+        The language is slow to find, and matters only if the texts may be `encoded`.
+        """
         texts = [row.text for row, split in zip(rows, splits, strict=True) if split != "test"]
         sample = texts[:: 1 + len(texts) // TEXTS_SAMPLED]
         sizes = np.array([len(text.encode(errors="replace")) for text in sample])
         train, valid, test = (splits.count(name) for name in ("train", "valid", "test"))
-        lengths, language = 2 + sizes / BYTES_PER_TOKEN, foreign_language(sample)
+        lengths = 2 + sizes / BYTES_PER_TOKEN
+        language = foreign_language(sample) if encoded else None
         return cls(train, valid, test, len(taxonomy), taxonomy.kind, lengths, language)
 
     def tokens_per_text(self, max_tokens: int = sizing.MAX_TOKENS) -> float:

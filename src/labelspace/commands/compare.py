@@ -73,7 +73,7 @@ def _prepare(
         print(f"Following the study in {folder.path / STUDY_FILE}.", flush=True)
         study_text = written
     else:
-        workload = Workload.of(audit.rows, assigned, audit.tree)
+        workload = Workload.of(audit.rows, assigned, audit.tree, request.may_use_encoder)
         planner = Planner(workload, Hardware.of(gpu, folder.path), request)
         study = planning.choose_study(planner, copies, title, options.cores or count_cores())
         study["note"] = planning.note_on_repeats(audit)
