@@ -49,7 +49,7 @@ def cpu_seconds(work: Work) -> float:
 def in_turns(case: str, ours: Work, peer: str, theirs: Work, rounds: int) -> dict[str, Any]:
     """One row of the table, with each side's median. The ratio is our time over the peer's."""
     turns = [(cpu_seconds(ours), cpu_seconds(theirs)) for _ in range(rounds)]
-    seconds, peer_seconds = np.median(turns, axis=0)
+    seconds, peer_seconds = np.median(turns, axis=0).tolist()
     times = {"seconds": seconds, "peer_seconds": peer_seconds, "ratio": seconds / peer_seconds}
     return {"case": case, "peer": peer, **times, "rounds": rounds}
 
@@ -104,7 +104,8 @@ def predict(rows: pd.DataFrame, folder: Path) -> Results:
     for name, (model, count) in models.items():
         train = rows.sample(count, random_state=0)
         model.fit(train["text"], train["label"]).save(folder / name)
-        ours = python(folder, "-m", "labelspace", "predict", name, "five.csv")
+        arguments = (name, "five.csv", "--out", f"{name}.csv")
+        ours = python(folder, "-m", "labelspace", "predict", *arguments)
         case = f"predict 5 rows with {name}"
         yield in_turns(case, ours, "importing pandas and scikit-learn", imports, ROUNDS)
 
