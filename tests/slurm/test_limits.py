@@ -1,6 +1,7 @@
 """One run, with no retries, that meets time limits, a submit limit and preemption.
 
 It starts in a folder that is no checkout, with the plugin and the rule of docs/baselines.md.
+A job must start well within its one-minute limit, which takes about a fifth of a core.
 """
 
 import pytest
