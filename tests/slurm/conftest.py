@@ -34,7 +34,7 @@ print(step)
 
 @pytest.fixture(scope="session", autouse=True)
 def start_the_waiting_early(request):
-    """Slurm's shortest time limit is a minute, so that run goes on beside the other tests."""
+    """That run spends minutes waiting for time limits, so it goes on beside the other tests."""
     if any("limited_run" in item.fixturenames for item in request.session.items):
         request.getfixturevalue("limited_run")
 

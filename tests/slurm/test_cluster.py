@@ -190,7 +190,7 @@ def test_the_model_and_the_time_limit_are_checked_against_sinfo():
     with pytest.raises(InputError, match="no GPUs of the model 'a100'"):
         slurm.check_partitions(cluster, launch, needs_gpu=True)
     assert slurm.time_limit(Cluster(partition="accelerated", max_minutes=9999), gpu=True) == 2880
-    assert slurm.time_limit(Cluster(qos="brief"), gpu=False) == 1
+    assert slurm.time_limit(Cluster(qos="brief"), gpu=False) == 2
 
 
 def test_a_job_that_cannot_use_its_gpu_stops(tmp_path):

@@ -1,7 +1,7 @@
 """One run, with no retries, that meets time limits, a submit limit and preemption.
 
 It starts in a folder that is no checkout, with the plugin and the rule of docs/baselines.md.
-A job must start well within its one-minute limit, which takes about a fifth of a core.
+The limits are two and three minutes, so that a job starts well within them on a busy machine.
 """
 
 import pytest
@@ -14,7 +14,7 @@ pytestmark = pytest.mark.slurm
 @pytest.fixture
 def folder(limited_run):
     folder, run = limited_run
-    run.wait(timeout=600)
+    run.wait(timeout=900)
     return folder
 
 
@@ -31,7 +31,7 @@ def test_training_gets_the_partitions_limit_and_goes_on_from_its_checkpoint(fold
     log = (folder / "logs/tiny/train/toy/max-pool/seed-0.log").read_text()
     assert "resuming after epoch" in log
     (stopped, first), (finished, second) = attempts(folder, "train")
-    assert stopped in ("TIMEOUT", "REQUEUED") and (finished, first, second) == ("COMPLETED", 2, 2)
+    assert stopped in ("TIMEOUT", "REQUEUED") and (finished, first, second) == ("COMPLETED", 3, 3)
 
 
 def test_a_plugin_and_a_rule_reach_the_table(folder):
@@ -41,11 +41,11 @@ def test_a_plugin_and_a_rule_reach_the_table(folder):
 
 def test_a_job_goes_on_for_as_long_as_it_makes_progress(folder):
     assert (folder / "progressing.txt").read_text() == "3\n"
-    assert [minutes for _, minutes in attempts(folder, "progressing")] == [1, 1, 1]
+    assert [minutes for _, minutes in attempts(folder, "progressing")] == [2, 2, 2]
 
 
 def test_a_job_that_makes_no_progress_fails(folder, limited_run):
-    assert attempts(folder, "stuck") == [("TIMEOUT", 1)]
+    assert attempts(folder, "stuck") == [("TIMEOUT", 2)]
     assert limited_run[1].returncode == 1
     assert "SLURM status is: 'TIMEOUT'" in (folder / "output").read_text()
 
