@@ -20,6 +20,7 @@ from labelspace.model.seen import Seen
 from labelspace.model.summary import Summary
 from labelspace.upkeep.evaluation import against
 from labelspace.upkeep.verdict import judge
+from project import ROOT
 
 
 def table(name, seed, sizes=(60, 30, 20, 14)):
@@ -130,6 +131,9 @@ def test_each_model_reads_its_own_columns(model):
     other.fit(TRAIN[["text"]].set_axis(["body"], axis=1), TRAIN.label)
     found = labelspace.evaluate(model, NEW.assign(body="saw blade timber"), against=other)
     assert (found["accuracy"], found["against"]["scores"]["accuracy"]) == (1, 14 / 124)
+    released = ROOT / "tests/models/format-2"
+    found = labelspace.evaluate(other, NEW.rename(columns={"text": "body"}), against=released)
+    assert found["against"]["rows"] == 124
 
 
 def test_rare_labels_that_the_test_lacked_are_no_fall():

@@ -177,6 +177,12 @@ def _rests_on_many(plain: Interval, size: float) -> bool:
     return (plain.error * size) ** 2 >= MANY_ERRORS
 
 
+def _bias(found: Bootstrap) -> float:
+    """How far a mean over rare labels may be off on average."""
+    score = min(float(found.values[:, 0].mean()), 1.0)
+    return RARE_LABEL_BIAS * found.rarity * score * (1 - score)
+
+
 def _of_share(found: Bootstrap) -> Interval:
     """With few errors, this is Clopper and Pearson's interval at the effective number of texts.
 
@@ -186,8 +192,7 @@ def _of_share(found: Bootstrap) -> Interval:
     """
     plain = interval(found.values)
     share, step = min(plain.value, 1.0), 1 / found.size
-    bias = RARE_LABEL_BIAS * found.rarity * share * (1 - share)
-    plain = plain._replace(error=math.hypot(plain.error, bias))
+    plain = plain._replace(error=math.hypot(plain.error, _bias(found)))
     if _rests_on_many(plain, found.size):
         return plain._replace(ends=(max(plain.low, 0.0), min(plain.high, 1.0)))
     texts = (share * (1 - share) + step) / (plain.error**2 + step**2)
@@ -245,6 +250,8 @@ def margin(
     if not first or not second:
         return None
     plain = interval(first.values, second.values, paired)
+    if not paired:  # On the same texts, the two biases cancel.
+        plain = plain._replace(error=math.hypot(plain.error, _bias(first) - _bias(second)))
     return _of_difference(plain, min(first.size, second.size))
 
 

@@ -18,6 +18,7 @@ from labelspace.evaluation.outcome import Outcome
 from labelspace.io.label_map import LabelMap
 from labelspace.io.labelled_data import LabelledData, read_labelled
 from labelspace.io.options import DataOptions
+from labelspace.io.reading import KEY as READING
 from labelspace.report.diagnostics import Diagnostics
 from labelspace.upkeep.labelled_set import LabelledSet
 from labelspace.upkeep.scored_model import ScoredModel, printable
@@ -150,11 +151,18 @@ def _unknown_labels(rows: Sequence[Row], model: ScoredModel, name: str) -> list[
 
 
 def _texts_for(other: ScoredModel, told: DataOptions, data: LabelledData) -> dict[str, str]:
-    """Each row's text as another model reads it, which may be from other columns."""
-    columns = data.options.columns
-    if "text" not in told.columns.model_fields_set and other.reading.text != columns.text:
-        own = replace(data.options, columns=columns.model_copy(update={"text": other.reading.text}))
-        data = read_labelled(own, other.reading)
+    """Each row's text as another model reads it. One that stores no columns takes the first's."""
+    columns, text = data.options.columns, other.reading.text
+    has_own = READING in other.predictor.notes and "text" not in told.columns.model_fields_set
+    if has_own and text != columns.text:
+        own = replace(data.options, columns=columns.model_copy(update={"text": text}))
+        try:
+            data = read_labelled(own, other.reading)
+        except InputError as error:
+            raise InputError(
+                f"{other.path} reads its text from {preview(text)}. Add that, or name the columns "
+                f"for both models with --text. {error}"
+            ) from error
     return {row.id: row.text for row in data.rows}
 
 
