@@ -3,7 +3,7 @@
 import io
 import os
 import warnings
-from contextlib import redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated
@@ -57,7 +57,7 @@ def main(
     """Compare each method whose repository is cloned in FOLDER, and fail if any disagrees."""
     if unknown := set(methods or []) - set(MODULES):
         raise typer.BadParameter(f"{', '.join(unknown)} is not one of {', '.join(MODULES)}.")
-    os.environ |= {"CUDA_VISIBLE_DEVICES": "", "TQDM_DISABLE": "1"}
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
     warnings.simplefilter("ignore")  # Their code uses much that is deprecated.
     keep_freed_memory()
     torch.set_num_threads(1)
@@ -69,7 +69,8 @@ def main(
             print(f"{method} needs: git clone https://github.com/{repository.name} {clone}")
             continue
         torch.manual_seed(0)
-        with repository.imported(folder), redirect_stdout(io.StringIO()):
+        unread = io.StringIO()  # Their progress bars and messages.
+        with repository.imported(folder), redirect_stdout(unread), redirect_stderr(unread):
             row = {"method": method} | module.measure(method, timed, seeds)
         print(pd.Series(row).to_string(float_format="{:.3g}".format), end="\n\n", flush=True)
         save(row | {"repository": repository.name, "commit": repository.commit} | hardware(), out)
