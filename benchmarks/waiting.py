@@ -76,7 +76,7 @@ def encode(rows: pd.DataFrame, folder: Path) -> Results:
         np.testing.assert_allclose(vectors, peer.encode(texts[:8]), atol=1e-3)
         ours, theirs = partial(states.transform, texts), partial(peer.encode, texts)
         case = f"encode {count} texts with {Path(name).name}"
-        yield in_turns(case, ours, "sentence-transformers", theirs, ROUNDS)
+        yield in_turns(case, ours, "sentence-transformers", theirs, 1)
 
 
 def compare(rows: pd.DataFrame, folder: Path) -> Results:
