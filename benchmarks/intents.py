@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 from unittest import mock
 
 import numpy as np
@@ -27,7 +27,7 @@ SETS = {
     "banking77": (banking77.parse, ("train.csv", "test.csv")),
     "clinc150-imbalanced": (clinc.parse, ("data_imbalanced.json", "domains.json")),
 }
-REDUCED = {
+REDUCED: dict[str, dict[str, Any]] = {
     "tfidf-linear": {"pairs": [True], "balanced": [True], "cost": [1.0]},
     "embedding-linear": {"balanced": [True], "cost": [100.0]},
     "ensemble": {"members": ["tfidf-linear", "embedding-linear"]},
@@ -72,10 +72,10 @@ def train(rows: Sequence[Row], method: str, store: FeatureStore, seed: int) -> P
     tree = Taxonomy.of(path for row in rows for path in row.paths)
     corpus = Corpus.of([row.text for row in rows], [row.paths for row in rows], tree)
     is_held_out = np.array(splits.assign(rows, VALID_SHARE, 0, seed)) == "valid"
-    parts = (corpus.take(np.flatnonzero(each)) for each in (~is_held_out, is_held_out))
+    learnt, held_out = (corpus.take(np.flatnonzero(each)) for each in (~is_held_out, is_held_out))
     names = [*REDUCED[method].get("members", []), method]
     methods = {name: registry.method(name).settings(REDUCED[name]) for name in names}
-    results = fit_methods(methods, *parts, store, seed=seed).values()
+    results = fit_methods(methods, learnt, held_out, store, seed=seed).values()
     *members, last = (TunedRun(each.predictor.folder, each.history) for each in results)
     tuned = TunedRun(last.model, last.history, members)
     return refit(tuned, corpus, store.new_folder(), store, seed)
@@ -85,7 +85,7 @@ def train(rows: Sequence[Row], method: str, store: FeatureStore, seed: int) -> P
 class Remembering(Predictor):
     """A predictor that has scored some texts once, and looks them up from then on."""
 
-    known: dict[str, tuple[np.ndarray, np.ndarray | None]] | None = None
+    known: dict[str, tuple[np.ndarray, np.ndarray | None]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, predictor: Predictor, texts: Sequence[str]) -> Self:
@@ -96,7 +96,9 @@ class Remembering(Predictor):
         ]
         return cls(**vars(predictor), known=dict(zip(texts, found, strict=True)))
 
-    def scores_and_vectors(self, texts: Sequence[str]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def scores_and_vectors(
+        self, texts: Sequence[str]
+    ) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
         for chunk in chunks(texts, CHUNK):
             scores, vectors = zip(*(self.known[text] for text in chunk), strict=True)
             yield np.stack(scores), None if vectors[0] is None else np.stack(vectors)

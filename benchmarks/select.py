@@ -81,7 +81,7 @@ def curves(pool: list[Row], scored: list[Row], seed: int) -> Iterator[tuple[str,
         for name, strategy in STRATEGIES.items():
             predictor, labelled, left = first, pool[: SIZES[0]], pool[SIZES[0] :]
             yield name, len(labelled), macro_f1(predictor, scored)
-            for count in np.diff(SIZES):
+            for count in np.diff(SIZES).tolist():
                 chosen = set(strategy(predictor, [row.text for row in left], count))
                 labelled += [row for place, row in enumerate(left) if place in chosen]
                 left = [row for place, row in enumerate(left) if place not in chosen]

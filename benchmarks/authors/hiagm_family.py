@@ -38,7 +38,8 @@ class Config(SimpleNamespace):
 
 
 def _write_tree(ours: Ours) -> None:
-    names, shares = [*(f"n{node}" for node in range(len(ours.tree))), "Root"], {}
+    names = [*(f"n{node}" for node in range(len(ours.tree))), "Root"]
+    shares: dict[str, dict[str, float]] = {}
     for node in np.argsort(ours.tree.depths, kind="stable"):
         share = float(ours.model.task.sibling_prior[node])
         shares.setdefault(names[ours.tree.parents[node]], {})[names[node]] = share

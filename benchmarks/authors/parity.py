@@ -37,7 +37,7 @@ def perturb(module: nn.Module, deviation: float = 0.2) -> None:
     """Add noise to every weight, so that none that starts at 0 or 1 can hide a difference."""
     for parameter in module.parameters():
         if parameter.requires_grad:
-            parameter += deviation * torch.randn_like(parameter)
+            parameter.add_(deviation * torch.randn_like(parameter))
 
 
 def renamed(weights: Weights, prefixes: Mapping[str, str]) -> dict[str, Tensor]:

@@ -54,7 +54,7 @@ OUTLINE = "results/{study}/outline.json"
 # Asking for one of these empty files makes a job run. They are named after this run of Snakemake,
 # so that one which an interrupted run has left behind cannot pass for done.
 REPAIR = f".repair-{LAUNCH.id}"
-FETCHED = f".fetched-{LAUNCH.id}"
+FETCHED = f"logs/{{study}}/download/{{source}}.fetched-{LAUNCH.id}"
 
 
 wildcard_constraints:
@@ -77,6 +77,22 @@ def layout(study):
 def prefix():
     """The prefix that another workflow gives our paths, when it uses this one as a module."""
     return rules.outline.output[0].removesuffix(OUTLINE)
+
+
+def find_environment(own_rule, rule_file):
+    """Give a rule labelspace's own file from envs/, if it names one that its folder lacks."""
+    named = own_rule.conda_env
+    if not isinstance(named, str) or not named.endswith((".yaml", ".yml")):
+        return
+    if "{" in named or "://" in named or Path(str(own_rule.basedir), named).exists():
+        return
+    shipped = PIPELINE / "envs" / Path(named).name
+    if not shipped.exists():
+        stop(
+            f"{rule_file}: the rule {own_rule.name} names the conda environment {named}, and there is "
+            "no such file. Correct the path, which starts from the rule file's folder."
+        )
+    own_rule.conda_env = str(shipped)
 
 
 def source_inputs(study, source):

@@ -6,7 +6,7 @@
 # a file in the resources folder.
 checkpoint download:
     output:
-        temp(touch("logs/{study}/download/{source}" + FETCHED)),
+        temp(touch(FETCHED)),
     log:
         "logs/{study}/download/{source}.log",
     localrule: True

@@ -25,7 +25,7 @@ os.environ.setdefault("TORCH_DISABLE_NATIVE_JIT", "1")  # So that no rule needs 
 
 # `python` in a user's rule is this one, even if its environment has not been activated.
 if Path(shutil.which("python") or "").parent != Path(sys.executable).parent:
-    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    os.environ.update(PATH=os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()]))
 
 # A cluster job starts with `python -m snakemake`, which would import a tokenize.py from the working
 # folder. The rules' own commands do not get this setting, so that their scripts find their modules.

@@ -105,8 +105,10 @@ class FrozenBert:
             for part in ("query", "key", "value")
         )
         attended = (
-            F.scaled_dot_product_attention(*(each.transpose(1, 2) for each in inputs), bias)
-            for *inputs, bias in zip(queries, keys, values, biases, strict=True)
+            F.scaled_dot_product_attention(
+                query.transpose(1, 2), key.transpose(1, 2), value.transpose(1, 2), bias
+            )
+            for query, key, value, bias in zip(queries, keys, values, biases, strict=True)
         )
         return torch.cat([each.transpose(1, 2).reshape(-1, x.shape[1]) for each in attended])
 

@@ -92,7 +92,7 @@ def _features(
         pieces = [own[start : start + 512] for start in range(0, len(own), 512)]
         vectors += [predictor.model.sentence_vectors(part.take(piece)) for piece in pieces]
         rows = rows - len(part)
-    return np.concatenate(vectors)
+    return np.concatenate([each for each in vectors if each is not None])
 
 
 def _space(predictor: "Predictor", corpus: Corpus, examples: Examples) -> TextSpace:

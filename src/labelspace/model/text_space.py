@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -18,7 +18,7 @@ from labelspace.data.ragged import Ragged
 from labelspace.data.text import words
 from labelspace.features.base import unit_length
 
-Features = np.ndarray | sparse.csr_array
+Features: TypeAlias = np.ndarray | sparse.csr_array
 """N x width sentence vectors, or N x `WORD_BUCKETS` marks of the words that each text has."""
 
 WORD_BUCKETS = 2**18

@@ -23,7 +23,7 @@ def defined_names(statement: ast.stmt) -> list[str]:
     """The names that a statement defines, as a function, a class or an assignment does."""
     if isinstance(statement, ast.FunctionDef | ast.ClassDef):
         return [statement.name]
-    targets = [statement.target] if isinstance(statement, ast.AnnAssign) else []
+    targets: list[ast.expr] = [statement.target] if isinstance(statement, ast.AnnAssign) else []
     targets += statement.targets if isinstance(statement, ast.Assign) else []
     return [target.id for target in targets if isinstance(target, ast.Name)]
 

@@ -75,7 +75,10 @@ def _all_rows(data: LabelledData, typed: bool) -> tuple[pa.Schema, list[tuple[st
                     cells = list(map(dict(zip(schema.names, cells, strict=True)).get, common.names))
                 yield f"{prefix}{row_id}", text, cells
 
-    return common, [(name, InputRow(n, *row)) for n, (name, *row) in enumerate(rows())]
+    return common, [
+        (name, InputRow(position, text, cells))
+        for position, (name, text, cells) in enumerate(rows())
+    ]
 
 
 def review(
