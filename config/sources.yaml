@@ -193,6 +193,66 @@ reuters90:
         md5: c2acb24d5cccf8035e0fe8d29f440a68
         holds: [reuters/cats.txt]
 
+# GitHub packs a repository's archive on request, and does not promise the same bytes each time. So
+# these two archives have no checksum. Their addresses name a commit, whose folder they must hold.
+hallmarks-of-cancer:
+  layouts:
+    - - path: hallmarks-of-cancer/corpus.zip
+        size: 2400000
+        urls:
+          - https://github.com/sb895/Hallmarks-of-Cancer/archive/3bc6e6deb90cf5bc4f9988c493fe2c32e9b3cf2a.zip
+        holds: [Hallmarks-of-Cancer-3bc6e6deb90cf5bc4f9988c493fe2c32e9b3cf2a/README.md]
+      - path: hallmarks-of-cancer/train.txt
+        size: 11637
+        urls:
+          - https://raw.githubusercontent.com/cambridgeltl/multilabel-nn/78d78f1786409d4d9e12a1c6ed1a2c7b17d36943/data/splits/hoc/train.txt
+        sha256: 9315b8126ce1106d21fa181a8d15b32aa3746e6bf0ce5e671a3bcfa05397bb74
+        line: '\d+$'
+        rows: 1303
+      - path: hallmarks-of-cancer/devel.txt
+        size: 1638
+        urls:
+          - https://raw.githubusercontent.com/cambridgeltl/multilabel-nn/78d78f1786409d4d9e12a1c6ed1a2c7b17d36943/data/splits/hoc/devel.txt
+        sha256: a28985bd34c102388b0d279b326e117ca9792734012c30d2c679450f0db9de68
+        line: '\d+$'
+        rows: 183
+      - path: hallmarks-of-cancer/test.txt
+        size: 3266
+        urls:
+          - https://raw.githubusercontent.com/cambridgeltl/multilabel-nn/78d78f1786409d4d9e12a1c6ed1a2c7b17d36943/data/splits/hoc/test.txt
+        sha256: 4e6077bb4e40338c93467a46685654227f04de10a00b42d82c08cb1837adef1c
+        line: '\d+$'
+        rows: 366
+
+chemical-exposure:
+  layouts:
+    - - path: chemical-exposure/corpus.zip
+        size: 5300000
+        urls:
+          - https://github.com/sb895/chemical-exposure-information-corpus/archive/bdc6daa0d84d1ea8e9c050c6e0a75cbe2ec5d820.zip
+        holds: [chemical-exposure-information-corpus-bdc6daa0d84d1ea8e9c050c6e0a75cbe2ec5d820/README.md]
+      - path: chemical-exposure/train.txt
+        size: 22776
+        urls:
+          - https://raw.githubusercontent.com/cambridgeltl/multilabel-nn/78d78f1786409d4d9e12a1c6ed1a2c7b17d36943/data/splits/exp/train.txt
+        sha256: f31b0fa3d2e392168bc3d6405e42190374147fb03251fbd12462c1b1366cd1e7
+        line: '\d+$'
+        rows: 2555
+      - path: chemical-exposure/devel.txt
+        size: 3393
+        urls:
+          - https://raw.githubusercontent.com/cambridgeltl/multilabel-nn/78d78f1786409d4d9e12a1c6ed1a2c7b17d36943/data/splits/exp/devel.txt
+        sha256: 9909cdada6131249ba935156965d00d0887012e546fa59d0bb7676e8af367a70
+        line: '\d+$'
+        rows: 384
+      - path: chemical-exposure/test.txt
+        size: 6439
+        urls:
+          - https://raw.githubusercontent.com/cambridgeltl/multilabel-nn/78d78f1786409d4d9e12a1c6ed1a2c7b17d36943/data/splits/exp/test.txt
+        sha256: 1aa9cf7ae2ad331c18da89b57710206c5de5e78ebd081d670ed1546ef2819e67
+        line: '\d+$'
+        rows: 722
+
 goemotions:
   layouts:
     - - path: goemotions/train.tsv

@@ -164,7 +164,7 @@ def reuters_archive(path, ids):
 
 
 def benchmarks(root):
-    """The six sets of the `public` study. Each has 20 training texts for each of three classes."""
+    """The sets of the `public` study. Each has 20 training texts for each of three classes."""
 
     def texts(split, size):
         return [(f'{("apple", "saw", "café")[n % 3]}, "{split}" {n}', n % 3) for n in range(size)]
@@ -208,6 +208,30 @@ def benchmarks(root):
             stories[f"reuters/{folder}/{number}"] = wrapped.encode("latin-1")
             index += f"{folder}/{number} {['acq', 'nat-gas crude', 'crude'][c]}\n"
     put(root / "reuters90/reuters.zip", zipped({"reuters/cats.txt": index, **stories}))
+
+    tags = {
+        "hallmarks-of-cancer": ["< <NULL< ", "<Death--< ANDDeath--Necrosis", "<A--B-- AND C--<"],
+        "chemical-exposure": [
+            "<site comparisons--workplace< ",
+            "<Marker--blood--workers AND marker--blood--",
+            "<marker--< <routes--dust--children",
+        ],
+    }
+    sources = read_yaml(PIPELINE / "config/sources.yaml")
+    for parser, of_class in tags.items():
+        (readme,) = sources[parser]["layouts"][0][0]["holds"]
+        top, members = readme.partition("/")[0], {readme: ""}
+        for name, rows, first_id in (
+            ("train", train, 1),
+            ("devel", valid, 101),
+            ("test", test, 201),
+        ):
+            for number, (text, c) in enumerate(rows, first_id):
+                members[f"{top}/text/{number}.txt"] = text.replace(", ", ",\n") + "\n"
+                members[f"{top}/labels/{number}.txt"] = of_class[c]
+            ids = range(first_id, first_id + len(rows))
+            put(root / parser / f"{name}.txt", "".join(f"{number}\n" for number in ids))
+        put(root / parser / "corpus.zip", zipped(members))
 
 
 def everything(root):

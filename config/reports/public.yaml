@@ -16,7 +16,9 @@ tables:
       trec: {accuracy: Leaf accuracy}
       goemotions: {macro_f1: Macro-F1}
       germeval2018: {leaf_macro_f1: Macro-F1 on 4 classes}
-      reuters90: {micro_f1: Micro-F1, macro_f1: Macro-F1}
+      reuters90: &both {micro_f1: Micro-F1, macro_f1: Macro-F1}
+      hallmarks-of-cancer: *both
+      chemical-exposure: *both
   public-hcl:
     kind: benchmarks
     title: The HCL-MTC paper's methods on the public benchmarks

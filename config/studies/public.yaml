@@ -1,4 +1,4 @@
-title: Six public benchmarks
+title: Eight public benchmarks
 note: >-
   The test splits are the official ones. Where a set has no official valid split, a part of its
   training texts serves as one, and only `final` learns from that part too.
@@ -47,9 +47,17 @@ datasets:
     <<: *carved
     size: {train: 6600, test: 3019, words: 128, labels: 90}
     published_as: reuters90
+  hallmarks-of-cancer:
+    parser: hallmarks-of-cancer
+    keep_splits: true
+    size: {train: 1303, test: 366, words: 244, labels: 37}
+  chemical-exposure:
+    parser: chemical-exposure
+    keep_splits: true
+    size: {train: 2555, test: 722, words: 277, labels: 32}
 
 # The blocks with `refit` hold the methods and the encoder that `labelspace compare` chooses for each
-# set with its default budget, on each text's first 128 tokens.
+# set with its default budget, on each text's first 128 tokens. The PubMed abstracts are read whole.
 blocks:
   - &recipe
     datasets: [banking77, trec]
@@ -74,6 +82,17 @@ blocks:
     datasets: [germeval2018]
     defaults: {<<: *large, encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2}
     note: On germeval2018 the frozen encoder is paraphrase-multilingual-MiniLM-L12-v2.
+  - &abstracts
+    <<: *recipe
+    datasets: [chemical-exposure]
+    defaults:
+      {<<: *large, encoder: sentence-transformers/all-MiniLM-L6-v2, max_tokens: 1024, windows: true}
+    note: >-
+      On hallmarks-of-cancer and chemical-exposure the frozen encoder is all-MiniLM-L6-v2, which
+      reads each whole abstract in windows.
+  - <<: *abstracts
+    datasets: [hallmarks-of-cancer]
+    entries: {<<: *entries, tree-anchors: {settings: {epochs: 9, patience: 10}}}
 
   # The layer sizes are the methods' defaults, which are the HCL-MTC paper's.
   - &hcl
@@ -140,7 +159,8 @@ blocks:
 
 tables:
   public-data: &all
-    [banking77, banking77-10shot, clinc150-imbalanced, trec, goemotions, germeval2018, reuters90]
+    [banking77, banking77-10shot, clinc150-imbalanced, trec, goemotions, germeval2018, reuters90,
+     hallmarks-of-cancer, chemical-exposure]
   public: {datasets: *all, without: [public-hcl, public-modern]}
   public-claims: *all
   public-hcl: {datasets: &trees [trec, clinc150-imbalanced], without: [public, public-modern]}

@@ -38,6 +38,11 @@ EXPECTED = {
         [["OTHER"], ["OFFENSE", "OFFENSE > ABUSE"], ["OFFENSE", "OFFENSE > INSULT"]],
     ),
     "reuters90": ((51, 9, 12), [["acq"], ["crude", "nat-gas"], ["crude"]]),
+    "hallmarks-of-cancer": ((60, 9, 12), [[], ["Death", "Death > Necrosis"], ["A", "A > B", "C"]]),
+    "chemical-exposure": (
+        (60, 9, 12),
+        [[], ["marker", "marker > blood"], ["marker", "routes", "routes > dust"]],
+    ),
 }
 """The sizes of train, valid and test, and the labels of the made-up files' three classes."""
 
@@ -57,8 +62,8 @@ def served(parser, address, **checks):
 
 
 def checksums(parser):
-    first_file = SOURCES[parser]["layouts"][0][0]
-    return {key: first_file[key] for key in ("sha256", "md5") if key in first_file}
+    last_file = SOURCES[parser]["layouts"][0][-1]
+    return {key: last_file[key] for key in ("sha256", "md5") if key in last_file}
 
 
 @pytest.mark.parametrize("name", DATASETS)
@@ -83,7 +88,8 @@ def test_a_set_is_downloaded_and_keeps_its_official_splits(host, tmp_path, name)
 
 @pytest.mark.parametrize("parser", PARSERS)
 def test_other_bytes_are_refused_as_a_download_but_accepted_from_the_user(host, tmp_path, parser):
-    assert all(file.sha256 or file.md5 for file in Source(**SOURCES[parser]).layouts[0])
+    for file in Source(**SOURCES[parser]).layouts[0]:
+        assert file.sha256 or file.md5 or ("/archive/" in file.urls[0] and file.holds)
     source = served(parser, host[1], **checksums(parser))
     with pytest.raises(InputError, match="checksum is not the expected one"):
         fetch(source, tmp_path)
@@ -110,6 +116,8 @@ def test_a_download_with_the_right_md5_is_accepted(host, tmp_path):
         ("trec/qc.zip", {"qc/train.txt": "NUM:date a\nb\n"}, "train.txt, line 2: expected"),
         ("reuters90/reuters.zip", {"reuters/cats.txt": "test/1 acq"}, "lacks reuters/test/1"),
         ("reuters90/reuters.zip", {"reuters/cats.txt": "test/1"}, "cats.txt, line 1: expected"),
+        ("chemical-exposure/devel.txt", "101\n<html>", "devel.txt, line 2: expected a PubMed id"),
+        ("chemical-exposure/test.txt", "999", "corpus.zip lacks labels/999.txt"),
     ],
 )
 def test_a_file_in_another_layout_is_named_with_the_place(host, tmp_path, file, content, message):

@@ -180,3 +180,19 @@ def test_featurizers_keep_the_commit_and_follow_the_umask(folder, tmp_path, comm
     for spec in specs:
         assert spec.at(tmp_path / spec.kind).encoder_revisions == {name: commit}
         assert {path.stat().st_mode & 0o777 for path in (tmp_path / spec.kind).iterdir()} == {0o640}
+
+
+@pytest.mark.parametrize(
+    ("texts", "expected"),
+    [
+        (
+            ["apple 😀", "apple 😡", "apple 😡", "apple"],
+            "in 75% of the training texts, such as '😡'",
+        ),
+        (["apple 😀", "apple 😡", *["lemon"] * 30], None),
+        (["apple 😀", "apple"], None),  # One unknown symbol is told apart from its absence.
+    ],
+)
+def test_characters_that_an_encoder_confuses_are_named(encoder, tmp_path, caplog, texts, expected):
+    StatesSpec(encoder=str(encoder), max_tokens=20).at(tmp_path).fit(texts, Resources(tmp_path))
+    assert expected in caplog.text if expected else not caplog.text

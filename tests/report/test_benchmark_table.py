@@ -85,7 +85,9 @@ def test_every_published_figure_has_a_row_in_the_public_table():
     published = read_yaml(PIPELINE / "config/published/benchmarks.yaml")
     shown = load_definitions({}).tables["public"].metrics
     datasets = load_config({}).load_study("public").datasets
-    assert {each.published_as for each in datasets.values()} == set(published)
+    assert {each.published_as for each in datasets.values() if each.published_as} == set(published)
     for name, dataset in datasets.items():
-        metrics = {key for system in published[dataset.published_as] for key in system["scores"]}
+        metrics = {
+            key for system in published.get(dataset.published_as, []) for key in system["scores"]
+        }
         assert metrics <= set(shown[name])

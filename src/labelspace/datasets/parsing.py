@@ -14,6 +14,7 @@ from labelspace.datasets.parsers import (
     goemotions,
     icd,
     marc,
+    pubmed,
     rcv1,
     reuters,
     trec,
@@ -34,6 +35,8 @@ PUBLIC = {
     "goemotions": goemotions.parse,
     "germeval2018": germeval.parse,
     "reuters90": reuters.parse,
+    "hallmarks-of-cancer": pubmed.parse_hallmarks,
+    "chemical-exposure": pubmed.parse_exposure,
 }
 
 

@@ -31,6 +31,8 @@ Parser = Literal[
     "goemotions",
     "germeval2018",
     "reuters90",
+    "hallmarks-of-cancer",
+    "chemical-exposure",
 ]
 OTHER_FILES = ("valid_file", "test_file", "hierarchy", "label_map")
 

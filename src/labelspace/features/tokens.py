@@ -22,6 +22,7 @@ from labelspace.exported.cutting import leading_text
 from labelspace.features import pretrained, transformer
 from labelspace.features.base import Featurizer, Metadata, Spec, unit_length
 from labelspace.features.sentence_modules import Dense, Pool, read_modules
+from labelspace.features.unknown_characters import warn_of_unknown_characters
 from labelspace.files import write_json
 
 LAYERS = "layers.safetensors"
@@ -110,6 +111,7 @@ class Pieces(Featurizer[PiecesSpec]):
         )
         self.save_metadata(metadata)
         write_json(self.folder / "sizes.json", sizes)
+        warn_of_unknown_characters(self.tokenizer, texts, self.spec.encoder)
 
     @property
     def pooled(self) -> bool:

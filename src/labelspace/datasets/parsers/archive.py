@@ -10,17 +10,24 @@ from labelspace.errors import InputError
 
 
 @contextmanager
-def latin1_members(path: Path) -> Iterator[Callable[[str], str]]:
-    """Open an archive, and yield a function that gives the text of a member by its name."""
+def text_members(
+    path: Path, encoding: str, in_folder: bool = False
+) -> Iterator[Callable[[str], str]]:
+    """Open an archive, and yield a function that gives the text of a member by its name.
+
+    With `in_folder`, names start below the archive's one top folder, whatever that is called.
+    """
 
     def read(name: str) -> str:
         try:
-            return archive.read(name).decode("latin-1")
+            return archive.read(top + name).decode(encoding)
         except KeyError as error:
             raise InputError(f"{path} lacks {name}. Use the file as it was published.") from error
 
     try:
         with zipfile.ZipFile(path) as archive:
+            first = next(iter(archive.namelist()), "")
+            top = f"{first.partition('/')[0]}/" if in_folder else ""
             yield read
-    except (zipfile.BadZipFile, zlib.error) as error:
+    except (zipfile.BadZipFile, zlib.error, UnicodeError) as error:
         raise InputError(f"{path} is damaged ({error}). Fetch it again.") from error

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from labelspace.data.rows import Parsed, Row
-from labelspace.datasets.parsers.archive import latin1_members
+from labelspace.datasets.parsers.archive import text_members
 from labelspace.datasets.parsers.lines import unexpected
 
 INDEX = "reuters/cats.txt"
@@ -15,7 +15,7 @@ LINE = re.compile(r"(?P<member>(?P<folder>training|test)/(?P<id>\d+)) (?P<topics
 def parse(files: Sequence[Path]) -> Parsed:
     """Read `reuters.zip`, whose index has lines like `test/14829 nat-gas crude`."""
     (path,), rows = files, []
-    with latin1_members(path) as read:
+    with text_members(path, "latin-1") as read:
         for number, line in enumerate(read(INDEX).rstrip().split("\n"), 1):
             if not (found := LINE.fullmatch(line.strip())):
                 raise unexpected(path / INDEX, number, "a story's file name and its topics")

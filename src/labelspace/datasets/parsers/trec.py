@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from labelspace.data.rows import Parsed, Row
-from labelspace.datasets.parsers.archive import latin1_members
+from labelspace.datasets.parsers.archive import text_members
 from labelspace.datasets.parsers.lines import unexpected
 
 LINE = re.compile(r"(?P<leaf>(?P<type>[A-Z]+):[a-z]+) (?P<question>.+)")
@@ -14,7 +14,7 @@ LINE = re.compile(r"(?P<leaf>(?P<type>[A-Z]+):[a-z]+) (?P<question>.+)")
 def parse(files: Sequence[Path]) -> Parsed:
     """Read `qc.zip`, whose lines look like `NUM:date When did it rain ?`."""
     (path,), rows = files, []
-    with latin1_members(path) as read:
+    with text_members(path, "latin-1") as read:
         for split in ("train", "test"):
             member = f"qc/{split}.txt"
             for number, line in enumerate(read(member).rstrip().split("\n"), 1):
