@@ -78,7 +78,7 @@ def test_health_gives_the_version_and_the_limits(export, port):
         ({"texts": ["a"], "precision": 95}, 422, "share below 1"),
         ({"texts": ["a"], "precision": 0.999}, 422, "cannot support"),
         ({"texts": ["a"], "top_k": 0}, 422, "at least 1"),
-        ({"texts": [{"body": "a"}]}, 422, "no 'text'"),
+        ({"texts": [{"id": 1, "body": "a"}]}, 422, "no 'text'"),
         (b"zest \xff", 422, "Invalid JSON"),
     ],
 )
