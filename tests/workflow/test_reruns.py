@@ -11,6 +11,7 @@ import pytest
 import project
 import upstream
 from labelspace.files import read_json
+from labelspace.model.manifest import CARD
 from labelspace.study.configuration import load_config
 from labelspace.study.layout import Layout
 from project import call, planned, trained
@@ -94,6 +95,7 @@ def test_every_lost_file_is_asked_for_again(folder):
     with chdir(folder):
         layout = Layout("tiny", load_config({}))
         files = [path for path in Path(layout.root).rglob("[!.]*") if path.is_file()]
+        files = [path for path in files if path.name != CARD]  # A card is its user's to delete.
         assert len(files) > 40 and not layout.damaged(Path())
         for path in files:
             aside = path.rename("aside")
@@ -107,7 +109,9 @@ def test_lost_and_damaged_files_heal(folder):
     whole = weights.read_bytes()
     features.unlink()
     weights.write_bytes(whole[:-4] + b"flaw")
-    (folder / f"{FOCAL}.repair-of-a-killed-run").touch()
+    (left_by_a_killed_run := folder / f"{FOCAL}.repair").touch()
+    assert f"delete {FOCAL}.repair and" in call(folder, *RUN, "-n", ok=False)
+    left_by_a_killed_run.unlink()
     call(folder, *RUN)
     assert features.exists() and weights.read_bytes() == whole
     weights.unlink()

@@ -51,9 +51,9 @@ RUN = "results/{study}/runs/{dataset}/{method}/seed-{seed}"
 TRIALS = "results/{study}/trials/{dataset}/{method}"
 OUTLINE = "results/{study}/outline.json"
 
-# Asking for one of these empty files makes a job run. They are named after this run of Snakemake,
-# so that one which an interrupted run has left behind cannot pass for done.
-REPAIR = f".repair-{LAUNCH.id}"
+# Asking for one of these temporary files makes a job run. REPAIR must be the same in every run:
+# Snakemake notices changed params only in a job whose outputs it has all seen before.
+REPAIR = ".repair"
 FETCHED = f"logs/{{study}}/download/{{source}}.fetched-{LAUNCH.id}"
 
 
@@ -253,6 +253,8 @@ def study_outputs(study):
     warn_of_unknown_methods(study)
     damaged = layout(study).damaged(Path(prefix()))
     for folder in damaged:
+        if (marker := Path(prefix(), folder + REPAIR)).exists():
+            stop(f"{folder} is damaged. To make it again, delete {marker} and repeat the command.")
         logger.warning(f"Warning: {folder} is damaged, and will be made again.")
     files = layout(study).report_files() if REQUEST.report else layout(study).run_files()
     return [*files, *(folder + REPAIR for folder in damaged)]
