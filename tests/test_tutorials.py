@@ -2,14 +2,16 @@
 
 import json
 import re
-from contextlib import chdir
+import shlex
+import subprocess
+import sys
 
 import pytest
 
 import project
 import toy
 import upstream
-from labelspace import load
+from labelspace import cli, load
 from labelspace.data.corpus import Corpus
 from labelspace.files import read_json
 from labelspace.settings import PIPELINE, read_yaml
@@ -34,37 +36,67 @@ def numbered_rows(kind, sizes, seed):
     return [(f"{text} {seed}{n}", labels[n]) for n, text in enumerate(texts)]
 
 
-def test_the_practitioners_tutorial(tmp_path, encoder):
+def test_the_practitioners_tutorial(tmp_path, encoder, monkeypatch, capfd):
     page, folder = "docs/tutorial-practitioner.md", tmp_path / "work"
-    download, check, compare, explain, precision, export = code_blocks(page, "sh")
-    for seed, (split, sizes) in enumerate([("train", (40, 24, 16, 12)), ("test", (9, 6, 5, 4))]):
-        rows = [(text, f"is_{label}") for text, label in numbered_rows("flat", sizes, seed)]
+    download, check, compare, explain, precision, export, *second_month = code_blocks(page, "sh")
+    months, program = code_blocks(page, "python")
+    names = {"apple": "card_arrival", "lemon": "is_lemon", "hammer": "is_hammer", "saw": "top_up"}
+    for seed, (split, sizes) in enumerate(
+        [("train", (60, 42, 30, 12)), ("test", (30, 20, 20, 60))]
+    ):
+        rows = [(text, names[label]) for text, label in numbered_rows("flat", sizes, seed)]
         write_csv(tmp_path / f"host/banking77/{split}.csv", rows, ("text", "category"))
     link_encoder(tmp_path / "cache", encoder)
 
     def shell(commands):
         return call(folder, "bash", "-ec", commands, LABELSPACE_CACHE=str(tmp_path / "cache"))
 
+    def quickly(commands):
+        """Run lines in the shell, but those of labelspace in this process."""
+        for line in commands.splitlines():
+            if not line.startswith("labelspace "):
+                subprocess.run(line, shell=True, check=True)
+                continue
+            monkeypatch.setattr(sys, "argv", shlex.split(line))
+            with pytest.raises(SystemExit) as end:
+                cli.main()
+            assert end.value.code == 0, capfd.readouterr()
+        return "".join(capfd.readouterr())
+
     with upstream.serving(tmp_path / "host") as address:
         sources = upstream.served_from(read_yaml(PIPELINE / "config/sources.yaml"), address)
         project.write_yaml(folder / "config/config.yaml", {"sources": sources})
-        assert "text,category" in shell(download)
-    assert "92 rows used, 0 left out. 4 labels" in shell(check)
+        shell(download)
+    monkeypatch.chdir(folder)
+    exec(months, {})
+    assert "92 rows used, 0 left out. 3 labels" in quickly(check)
 
-    output = shell(f"{compare.strip()} --set tree-anchors.epochs=8 --set finetune.epochs=2")
+    by_default = replaced(compare.strip(), " --methods tfidf-linear,embedding-linear,ensemble", "")
+    output = shell(f"{by_default} --set tree-anchors.epochs=8 --set finetune.epochs=2")
     assert "Running tfidf-linear, embedding-linear, tree-anchors," in output
     assert "5-fold cross-validation" in output and "jobs done in" in output
     assert "rule train" not in output and len(output.splitlines()) < 50
     assert_the_comparison_is_consistent(folder / "comparison")
 
-    assert re.search(r"^Why was I charged twice\?,is_\w+,0\.\d+,", shell(explain), re.MULTILINE)
-    assert "A label needs a probability of" in shell(replaced(precision, "0.98", "0.9"))
-    (program,) = code_blocks(page, "python")
+    assert re.search(r"^Why was I charged twice\?,\w+,0\.\d+,", quickly(explain), re.MULTILINE)
+    assert "This precision answers" in quickly(replaced(precision, "0.98", "0.9"))
     answer = json.loads(shell(replaced(export, "I forgot my PIN", "sour zest")).splitlines()[-1])
     assert answer["prediction"] == "is_lemon"
-    with chdir(folder):
-        exec(program, variables := {})
+    exec(program, variables := {})
     assert variables["model"].predict(["nail anvil"]).tolist() == ["is_hammer"]
+
+    drift, again, evaluate, label_map = second_month
+    quickly(drift)
+    assert read_json(folder / "february/drift.json")["drifted"]
+    select, compare = replaced(again, "200", "30").splitlines()
+    quickly(select)
+    assert sum(row["category"] == "top_up" for row in read_csv(folder / "to-label.csv")) > 15
+    assert "Version: 2" in shell(replaced(compare, ",embedding-linear,ensemble", ""))
+    assert "Better than" in quickly(evaluate)
+    (folder / "new.csv").write_text("text\napple cider\n")
+    assert "apple cider,card_delivery," in quickly(
+        replaced(label_map, "card_delivery_estimate", "top_up")
+    )
 
 
 def assert_the_comparison_is_consistent(out):
@@ -79,9 +111,9 @@ def assert_the_comparison_is_consistent(out):
     prepared = out / "results/compare/data/data"
     sizes = read_json(prepared / "dataset.json")["sizes"]
     model = read_json(out / "model/model.json")
-    assert model["statistics"]["texts"] == sizes["train"] + sizes["valid"]
+    assert model["statistics"]["texts"] == sum(sizes.values())
     card = (out / "model/README.md").read_text()
-    assert "texts of train.csv" in card and f"| test | {sizes['test']} |" in card
+    assert "texts of january.csv" in card and f"| test | {sizes['test']} |" in card
 
     test = Corpus.load(prepared, "test")
     labels = [names[0] for names in test.taxonomy.decode(test.labels)]
@@ -100,7 +132,7 @@ def test_the_researchers_tutorial(tmp_path, encoder):
     upstream.benchmarks(tmp_path / "resources")
     link_encoder(tmp_path / "resources", encoder)
 
-    assert "7 passed" in call(tmp_path, "bash", "-ec", contract)
+    assert "8 passed" in call(tmp_path, "bash", "-ec", contract)
     leaderboard = call(tmp_path, "bash", "-ec", run)
     assert all(name in leaderboard for name in ("attention-pool", "rcnn", "hcl-mtc"))
     assert "| attention-pool beats hcl-mtc | macro_f1 |" in call(tmp_path, "bash", "-ec", verdicts)

@@ -8,7 +8,7 @@ tables:
     kind: benchmarks
     title: The general methods on the public benchmarks
     entries: [tfidf-linear, embedding-linear, tree-anchors, ensemble, final]
-    metrics: &metrics
+    metrics:
       banking77: {accuracy: Accuracy}
       banking77-10shot: {accuracy: Accuracy}
       clinc150-imbalanced:
@@ -21,16 +21,15 @@ tables:
       chemical-exposure: *both
   public-hcl:
     kind: benchmarks
-    title: The HCL-MTC paper's methods on the public benchmarks
-    entries: [rcnn, hiagm-tp, hcl-mtc, hcl-mtc-no-similarity, hcl-mtc-no-contrastive, hr-dgcnn,
-              he-agcrcnn]
-    metrics: *metrics
+    title: The HCL-MTC paper's methods on trec
+    entries: [rcnn, hiagm-tp, hcl-mtc]
+    metrics: &trec
+      trec: {accuracy: Leaf accuracy, micro_f1: Micro-F1, macro_f1: Macro-F1}
   public-modern:
     kind: benchmarks
-    title: Transformer baselines for hierarchical labels, in a reduced run
-    entries: [finetune, hgclr, hpt, hbgl]
-    metrics:
-      trec: {accuracy: Leaf accuracy, micro_f1: Micro-F1, macro_f1: Macro-F1}
+    title: Transformer baselines for hierarchical labels, on a 2-layer BERT
+    entries: [flat-bert, hgclr, hpt, hbgl]
+    metrics: *trec
   public-claims:
     kind: claims
     title: The general methods against the linear controls

@@ -19,10 +19,12 @@ entries:
     method: finetune
     settings:
       {encoder: &bert google-bert/bert-base-uncased, max_tokens: 512, text_vector: first,
-       output: sigmoid, lr: 3.0e-5, backbone_lr: 3.0e-5, schedule: constant, warmup_steps: 2000,
-       batch_size: 12, epochs: 100, patience: 6, calibrate: false, decoding: threshold}
+       output: sigmoid, priors: false, lr: 3.0e-5, backbone_lr: 3.0e-5, schedule: constant,
+       warmup_steps: 2000, batch_size: 12, epochs: 100, patience: 6, calibrate: false,
+       decoding: threshold}
     note: >-
-      finetune with HGCLR's settings, on the first token's state and with one sigmoid per label.
+      finetune with HGCLR's settings and head: the first token's state, one sigmoid per label, and
+      no prior logits.
   tree-anchors:
     settings:
       {encoder: *bert, max_tokens: 512, backbone: finetune, backbone_lr: 3.0e-5, batch_size: 12}

@@ -1,4 +1,4 @@
-title: Eight public benchmarks
+title: Nine public benchmarks
 note: >-
   The test splits are the official ones. Where a set has no official valid split, a part of its
   training texts serves as one, and only `final` learns from that part too.
@@ -55,6 +55,23 @@ datasets:
     parser: chemical-exposure
     keep_splits: true
     size: {train: 2555, test: 722, words: 277, labels: 32}
+  emotion:
+    parser: emotion
+    keep_splits: true
+    size: {train: 16000, test: 2000, words: 19, labels: 6}
+    published_as: emotion
+
+entries:
+  elscl-l1: {method: elscl, settings: {distance: l1}}
+  elscl-table: {method: elscl, settings: {backbone: table}}
+  elscl-finetuned: {method: elscl, settings: {backbone: finetune}}
+  lscl-w-printed: {method: lscl-w, settings: {printed: true, distance: l1}}
+  flat-bert:
+    method: finetune
+    settings: {text_vector: first, output: sigmoid, priors: false, calibrate: false}
+    note: >-
+      finetune with HGCLR's head: the first token's state, one sigmoid per label, and no prior
+      logits.
 
 # The blocks with `refit` hold the methods and the encoder that `labelspace compare` chooses for each
 # set with its default budget, on each text's first 128 tokens. The PubMed abstracts are read whole.
@@ -94,82 +111,102 @@ blocks:
     datasets: [hallmarks-of-cancer]
     entries: {<<: *entries, tree-anchors: {settings: {epochs: 9, patience: 10}}}
 
-  # The layer sizes are the methods' defaults, which are the HCL-MTC paper's.
-  - &hcl
-    datasets: [trec]
-    methods: [hcl-mtc, hiagm-tp, hcl-mtc-no-similarity, hcl-mtc-no-contrastive, rcnn]
+  # The LSCL paper's Table 2. The methods' defaults are its schedule, with early stopping.
+  - &lscl
+    datasets: [emotion]
+    methods:
+      [weighted-ce, focal, class-balanced, ldam-drw, logit-adjusted, oversampled, elscl-l1,
+       elscl-table, elscl-finetuned]
+    note: On emotion the encoder is all-MiniLM-L6-v2, and not the LSCL paper's 4-layer BERT.
+  - <<: *lscl
+    methods: [setconv, gile, bertgcn, scl, kcl, hlscl, elscl, lscl-w, ce, lscl-w-printed]
     seeds: 3
-    defaults: &short
+
+  # The HCL-MTC paper's Tables 3 and 4.
+  - &hcl
+    datasets: [hallmarks-of-cancer]
+    methods: [hcl-mtc, hiagm-tp, hcl-mtc-no-similarity, hcl-mtc-no-contrastive]
+    seeds: 3
+    defaults: &words
       vectors: encoder
-      stopwords: none
-      min_count: 1
+      stopwords: sklearn
+      decoding: threshold
+      batch_size: 16
       lr: 0.002
-      schedule: linear
-      epochs: 8
+      epochs: 60
       patience: 8
-      dropout: 0.2
+      dropout: 0.3
       logit_dropout: 0.0
-      decoding: path
-      test_batch_size: 512
+      node_size: 64
     note: >-
-      hcl-mtc, its ablations, hiagm-tp and rcnn have the HCL-MTC paper's layer sizes, and share
-      these departures from it. The word vectors are all-MiniLM-L6-v2's input table (384-d), not
-      GloVe 300-d. Stop words and words seen once are kept, since the texts are short questions.
-      They train for 8 epochs at rate 0.002 with a linear warm-up and decay, not to convergence at
-      0.0001. Dropout is 0.2, not 0.5, and there is none on the logits. The answer is the most
-      probable path, not each label above 0.5. CPU time limited the epochs. The rate, epochs and
-      decoding were chosen by macro-F1 on trec's valid split, from two runs of hiagm-tp.
+      On hallmarks-of-cancer the word networks share these departures from the HCL-MTC paper. The
+      word vectors are all-MiniLM-L6-v2's input table (384-d), not GloVe 300-d. They train in
+      batches of 16 at rate 0.002, until 8 epochs bring no gain. Dropout is 0.3, there is none on
+      the logits, and the node size is 64. This is the better on valid of two schedules for hiagm-tp.
   - <<: *hcl
-    datasets: [clinc150-imbalanced]
+    methods: [cnn, rnn, rcnn, hr-dgcnn, he-agcrcnn, hilap, hmcn, hft, htrans, sgm, hiagm-la, hitin]
     seeds: 1
-    defaults: {<<: *short, epochs: 4}
-    note: >-
-      On clinc150-imbalanced these five keep trec's settings, but train for 4 epochs, which are a
-      few more steps.
-  - datasets: [trec]
-    methods: [hr-dgcnn, he-agcrcnn]
-    defaults: *short
     entries:
-      hr-dgcnn: {settings: {centres: 22, slots: 6}}
       he-agcrcnn:
-        settings: {centres: 12, slots: 8, channels: 96, hidden: 96, capsules: 16, shared: true}
-    note: hr-dgcnn and he-agcrcnn have the same schedule, on grids that fit a short question.
+        settings: {centres: 64, slots: 3, hidden: 64, capsules: 16, shared: true}
+        note: a grid of 64 x 3 words, 64 units, and capsule matrices that the rows share.
+  - datasets: [trec]
+    methods: [hcl-mtc, hiagm-tp, rcnn]
+    seeds: 3
+    defaults: {<<: *words, stopwords: none, min_count: 1, batch_size: 64, decoding: path}
+    note: >-
+      On trec they keep those settings, but for batches of 64. Stop words and words seen once are
+      kept, since the texts are short questions, and the answer is the most probable path.
 
   - datasets: [trec]
-    methods: [finetune, hgclr, hpt, hbgl]
+    methods: [flat-bert, hgclr, hpt, hbgl]
     defaults:
-      encoder: distilbert/distilbert-base-uncased
+      encoder: google/bert_uncased_L-2_H-128_A-2
       max_tokens: 64
-      epochs: 2
-      batch_size: 16
-      lr: 1.0e-4
-      schedule: linear
-      warmup_steps: 0
+      batch_size: 32
+      lr: &rate 5.0e-4
+      schedule: constant
+      warmup_steps: 150
+      epochs: 60
+      patience: 6
       decoding: path
     entries:
-      finetune: {settings: {lr: 0.01, backbone_lr: 1.0e-4}, note: its linear head has rate 0.01.}
-      hbgl:
-        settings: {label_steps: 30, label_copies: 8}
-        note: the label vectors are trained for 30 steps of 8 trees, not 300 steps of 32.
+      flat-bert: {settings: {backbone_lr: *rate}}
+      hgclr: {settings: {graph_heads: 8}}
     note: >-
-      finetune, hgclr, hpt and hbgl are reduced runs, which CPU time limited. They fine-tune
-      distilbert-base-uncased, not BERT, for 2 epochs at rate 0.0001 with a linear warm-up and
-      decay, where their authors train to convergence at 0.00003. The answer is the most probable
-      path. None of this was tuned.
+      flat-bert, hgclr, hpt and hbgl fine-tune a 2-layer BERT of width 128, and not BERT-base. Every
+      weight has rate 0.0005, in batches of 32, until 6 epochs bring no gain. The answer is the most
+      probable path. None of this was tuned.
+
+sweeps:
+  ratio:
+    dataset: emotion
+    over: imbalance_ratio
+    values: [1, 10, 100]
+    methods: [elscl, ce, logit-adjusted]
+    seeds: 2
+    defaults: {epochs: 100}
 
 tables:
-  public-data: &all
+  public-data:
     [banking77, banking77-10shot, clinc150-imbalanced, trec, goemotions, germeval2018, reuters90,
-     hallmarks-of-cancer, chemical-exposure]
-  public: {datasets: *all, without: [public-hcl, public-modern]}
+     hallmarks-of-cancer, chemical-exposure, emotion]
+  public:
+    datasets: &all
+      [banking77, banking77-10shot, clinc150-imbalanced, trec, goemotions, germeval2018, reuters90,
+       hallmarks-of-cancer, chemical-exposure]
+    without: [hcl-table3, hcl-table4, public-modern]
   public-claims: *all
-  public-hcl: {datasets: &trees [trec, clinc150-imbalanced], without: [public, public-modern]}
+  lscl-table2: {datasets: [emotion], without: [lscl-ablations]}
+  lscl-ablations: {datasets: [emotion], without: [lscl-table2]}
+  hcl-table2: &tree [hallmarks-of-cancer]
+  hcl-table3: {datasets: *tree, without: [public, hcl-table4]}
+  hcl-table4: {datasets: *tree, without: [public, hcl-table3]}
+  public-hcl: {datasets: [trec], without: [public, public-modern]}
   public-modern: {datasets: [trec], without: [public, public-hcl]}
-  hcl-table2: *trees
-  hcl-table3: {datasets: *trees, without: [public, public-modern, hcl-table4]}
-  hcl-table4: {datasets: *trees, without: [public, public-modern, hcl-table3]}
-  claims: *trees
+  claims: [emotion, hallmarks-of-cancer, trec]
 
 figures:
-  hcl-figure1: trec
-  hcl-depth: trec
+  lscl-figure4: emotion
+  hcl-figure1: hallmarks-of-cancer
+  hcl-depth: hallmarks-of-cancer

@@ -96,7 +96,7 @@ def test_corrected_labels_raise_the_score_and_the_verdict_stays_level(compare):
     found = second.previous
     assert found["verdict"] == "level" and found["seen_rows"] == 0
     assert found["test"]["accuracy"] < 0.95 < found["scores"]["accuracy"]
-    assert "change in the test texts or their labels" in str(second)
+    assert "the test texts or their labels have changed since" in " ".join(str(second).split())
     assert "version 1" in second.report.read_text() and "version 1" in second._repr_html_()
 
 

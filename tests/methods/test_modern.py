@@ -25,9 +25,12 @@ def differs(one, other):
     return not torch.allclose(one, other, atol=1e-5)
 
 
-def test_flat_bert_reads_the_first_token_and_has_one_sigmoid_per_node(bert):
-    model, batch = start("finetune", bert, text_vector="first", output="sigmoid")
-    logits = model.head(model.backbone(batch)[0][:, 0]) + model.task.log_odds.to(model.device)
+@pytest.mark.parametrize("priors", [True, False])
+def test_flat_bert_reads_the_first_token_and_has_one_sigmoid_per_node(bert, priors):
+    model, batch = start("finetune", bert, text_vector="first", output="sigmoid", priors=priors)
+    assert model.task.log_odds.any()
+    logits = model.head(model.backbone(batch)[0][:, 0])
+    logits = logits + priors * model.task.log_odds.to(model.device)
     torch.testing.assert_close(model.probabilities(batch), logits.sigmoid())
 
 

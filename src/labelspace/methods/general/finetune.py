@@ -30,6 +30,11 @@ class FineTuneSettings(BackboneSettings):
         description="`auto` is a softmax if each text has one path. `sigmoid` always gives each "
         "label a sigmoid of its own, as the flat BERT of the hierarchical literature does.",
     )
+    priors: bool = Field(
+        True,
+        description="Whether the labels' prior logits are added. The hierarchical literature's "
+        "BERT methods start without them.",
+    )
 
 
 class FineTune(PathMethod[FineTuneSettings]):
@@ -47,6 +52,8 @@ class FineTune(PathMethod[FineTuneSettings]):
     def __init__(self, settings: FineTuneSettings, task: Task) -> None:
         super().__init__(settings, task)
         self.head = nn.Linear(self.backbone.width, task.labels)
+        if not settings.priors:
+            self.prior_logits.zero_()
 
     @classmethod
     def traits(cls, settings: FineTuneSettings) -> Traits:
