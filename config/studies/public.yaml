@@ -131,18 +131,18 @@ blocks:
       vectors: encoder
       stopwords: sklearn
       decoding: threshold
-      batch_size: 16
-      lr: 0.002
-      epochs: 60
+      batch_size: 32
+      lr: 0.003
+      epochs: 40
       patience: 8
       dropout: 0.3
       logit_dropout: 0.0
-      node_size: 64
+      node_size: 32
     note: >-
       On hallmarks-of-cancer the word networks share these departures from the HCL-MTC paper. The
       word vectors are all-MiniLM-L6-v2's input table (384-d), not GloVe 300-d. They train in
-      batches of 16 at rate 0.002, until 8 epochs bring no gain. Dropout is 0.3, there is none on
-      the logits, and the node size is 64. This is the better on valid of two schedules for hiagm-tp.
+      batches of 32 at rate 0.003, until 8 epochs bring no gain. Dropout is 0.3, there is none on
+      the logits, and the node size is 32. This is the better on valid of two schedules for hiagm-tp.
   - <<: *hcl
     methods: [cnn, rnn, rcnn, hr-dgcnn, he-agcrcnn, hilap, hmcn, hft, htrans, sgm, hiagm-la, hitin]
     seeds: 1
