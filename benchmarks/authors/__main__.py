@@ -24,6 +24,7 @@ MODULES = {
     "hiagm-la": "hiagm",
     "hiagm-la-topk": "hiagm",
     "hitin": "hitin",
+    "hr-dgcnn": "hr_dgcnn",
     "hmcn": "neural_classifier",
     "sgm": "sgm",
     "hgclr": "hgclr",

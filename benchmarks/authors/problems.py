@@ -93,7 +93,7 @@ class Ours:
         for spec in entry.model.featurizers(self.settings):
             featurizer = spec.at(self.folder / "features" / spec.kind)
             featurizer.fit(problem.texts, corpora.RESOURCES)
-            if spec.kind == "words":
+            if getattr(spec, "vectors", None) == "none":
                 vectors = 0.4 * torch.randn(table[0] or featurizer.sizes["vocabulary"], table[1])
                 vectors[0] = 0
                 np.save(featurizer.folder / "vectors.npy", vectors.numpy())

@@ -121,6 +121,11 @@ blocks:
   - <<: *lscl
     methods: [setconv, gile, bertgcn, scl, kcl, hlscl, elscl, lscl-w, ce, lscl-w-printed]
     seeds: 3
+    entries:
+      setconv:
+        settings: {episodes: 250, epochs: 8}
+        note: up to 8 epochs of 250 episodes per class, not 20 of 1,000.
+      bertgcn: {settings: {epochs: 100}, note: up to 100 epochs per stage.}
 
   # The HCL-MTC paper's Tables 3 and 4.
   - &hcl
@@ -147,6 +152,20 @@ blocks:
     methods: [cnn, rnn, rcnn, hr-dgcnn, he-agcrcnn, hilap, hmcn, hft, htrans, sgm, hiagm-la, hitin]
     seeds: 1
     entries:
+      hr-dgcnn:
+        settings: {centres: 64, slots: 6, lr: 0.001, epochs: 80}
+        note: a grid of 64 x 6 words, and its authors' rate of 0.001.
+      hilap:
+        settings: &bow {segments: 1, region: 3, dropout: 0.5}
+        note: regions of 3 words, pooled over the whole text, and dropout 0.5.
+      hmcn: {settings: *bow, note: the same text encoder as hilap.}
+      hft: {settings: {select_on_loss: false}, note: "the epoch is chosen by macro-F1, not by the loss."}
+      htrans:
+        settings: {top_down: true, hidden: 32, max_words: 256, epochs: 15, patience: 3, transfer_lr: 0.003}
+        note: >-
+          a child trains on its parent's texts only, and decoding goes top-down. It has 32 units,
+          and a patience of 3.
+      sgm: {settings: {hidden: 64, layers: 1, epochs: 60}, note: one layer of 64 units.}
       he-agcrcnn:
         settings: {centres: 64, slots: 3, hidden: 64, capsules: 16, shared: true}
         note: a grid of 64 x 3 words, 64 units, and capsule matrices that the rows share.

@@ -26,16 +26,13 @@ class HRDGCNNSettings(WordSettings):
     recursive: NonNegativeFloat = Field(
         5e-5, description="The weight of the recursive regulariser."
     )
-    train_vectors: bool = Field(
-        False, description="Whether the word vectors are trained. Its authors keep them frozen."
-    )
 
 
 class HRDGCNN(WordMethod[HRDGCNNSettings]):
     """A deep CNN over a text's graph of words, with a penalty that ties children to parents.
 
     Each frequent word of the text gives a row of its neighbours in the co-occurrence graph, and
-    three convolutions read that grid of word vectors. With w a label's output weights, the
+    three convolutions read that grid of frozen word vectors. With w a label's output weights, the
     loss is the binary cross-entropy plus
 
         recursive * sum over edges of |w_child - w_parent|^2 / 2
@@ -54,8 +51,8 @@ class HRDGCNN(WordMethod[HRDGCNNSettings]):
 
     def __init__(self, settings: HRDGCNNSettings, task: Task) -> None:
         super().__init__(settings, task)
-        self.words = self.embedding(0, frozen=not settings.train_vectors)
-        self.words.table.weight.data[1] = 0  # Unknown words are zero, like empty slots.
+        self.words = self.embedding(0, frozen=True)
+        self.words.table.weight[1] = 0  # Unknown words are zero, like empty slots.
         rows, columns = settings.centres, (settings.slots - 2) // 4
         for _ in range(3):  # Each convolution takes off two rows, and each pooling halves them.
             rows = (rows - 2) // 2

@@ -74,11 +74,12 @@ def draw_episodes(
 
 
 class SetConvSettings(FrozenSettings):
+    lr: PositiveFloat = 1e-4  # At its authors' rates, most networks end with every unit dead.
     epochs: PositiveInt = 20
     schedule: Schedule = "cosine"
     batch_size: int = Field(64, ge=2, description="Texts per episode.")
     episodes: PositiveInt = Field(1000, description="Episodes per epoch.")
-    last_lr: PositiveFloat = Field(1e-3, description="The learning rate of the last layer.")
+    last_lr: PositiveFloat = Field(1e-4, description="The learning rate of the last layer.")
     hidden: int = Field(
         512,
         ge=4,
