@@ -172,10 +172,10 @@ blocks:
   - datasets: [trec]
     methods: [hcl-mtc, hiagm-tp, rcnn]
     seeds: 3
-    defaults: {<<: *words, stopwords: none, min_count: 1, batch_size: 64, decoding: path}
+    defaults: {<<: *words, stopwords: none, batch_size: 64, decoding: path}
     note: >-
-      On trec they keep those settings, but for batches of 64. Stop words and words seen once are
-      kept, since the texts are short questions, and the answer is the most probable path.
+      On trec they keep those settings, but for batches of 64. Stop words are kept, since the texts
+      are short questions, and the answer is the most probable path.
 
   - datasets: [trec]
     methods: [flat-bert, hgclr, hpt, hbgl]

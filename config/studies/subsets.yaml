@@ -1,7 +1,5 @@
-title: Both papers' tables on stand-in data
-note: >-
-  These are not the papers' conditions. The encoder is all-MiniLM-L6-v2, the word vectors are a
-  subset of GloVe 100-d, and the schedules are shorter.
+title: The general methods on samples of the papers' data
+note: The encoder is all-MiniLM-L6-v2.
 
 datasets:
   emotion:
@@ -39,10 +37,6 @@ datasets:
     note: arxiv-sample is in neither paper.
 
 entries:
-  elscl-l1: {method: elscl, settings: {distance: l1}}
-  lscl-w-printed: {method: lscl-w, settings: {printed: true, distance: l1}}
-  elscl-table: {method: elscl, settings: {backbone: table}}
-  elscl-finetuned: {method: elscl, settings: {backbone: finetune, epochs: 2}, note: 2 epochs.}
   elscl-2d: &plane
     method: elscl
     settings: {dimensions: 2, temperature: 0.2, lr: 0.0005}
@@ -60,31 +54,14 @@ entries:
     settings: {members: [tfidf-linear, tree-anchors, finetune, tree-anchors-finetuned]}
 
 blocks:
-  - &flat
-    datasets: [amazon2018, emotion]
-    methods:
-      [setconv, gile, bertgcn, scl, kcl, hlscl, elscl, lscl-w, ce, weighted-ce, focal,
-       class-balanced, ldam-drw, logit-adjusted, oversampled, elscl-l1, elscl-table]
+  - datasets: [amazon2018]
+    methods: [elscl-2d, hlscl-2d, scl-2d]
     defaults: {epochs: 5, schedule: linear, lr: 0.002}
-    entries:
-      setconv:
-        settings: {episodes: 400, lr: 0.0005}
-        note: 400 episodes an epoch, at rate 0.0005.
-      bertgcn:
-        settings: {epochs: 12, lr: 0.005}
-        note: 12 epochs a stage, at rate 0.005.
-      ldam-drw: {settings: {deferral: 0.6}}
-    note: >-
-      The LSCL paper's methods train for 5 epochs at rate 0.002, with a linear warm-up and decay.
-  - {<<: *flat, methods: [elscl, hlscl, ce], seeds: 3}
-  - {<<: *flat, datasets: [emotion], methods: [elscl-finetuned, lscl-w-printed]}
-  - {<<: *flat, datasets: [amazon2018], methods: [elscl-2d, hlscl-2d, scl-2d]}
+    note: The models in two dimensions train for 5 epochs, with a linear warm-up and decay.
 
-  - &deep
-    datasets: [wos-sample]
-    methods:
-      [cnn, rnn, rcnn, hr-dgcnn, he-agcrcnn, hilap, hmcn, hft, htrans, sgm, hiagm-la, hiagm-tp,
-       hcl-mtc, hcl-mtc-no-similarity, hcl-mtc-no-contrastive]
+  # These runs of hcl-mtc are the third member of ensemble-graph.
+  - datasets: [wos-sample]
+    methods: [hcl-mtc]
     defaults: &short
       vectors: subsets/glove/glove.6B.100d.subset.txt.gz
       stopwords: subsets/stopwords/english
@@ -96,45 +73,13 @@ blocks:
       dropout: 0.2
       logit_dropout: 0.0
       node_size: 32
-    entries:
-      hr-dgcnn:
-        settings: {centres: 48, epochs: 24, lr: 0.002, dropout: 0.3}
-        note: 48 centres, dropout 0.3, and 24 epochs at rate 0.002.
-      he-agcrcnn:
-        settings:
-          {centres: 12, slots: 8, channels: 96, hidden: 96, capsules: 16, shared: true, epochs: 30}
-        note: a 12 x 8 grid, 96 units, capsule matrices that rows share, and 30 epochs.
-      hilap:
-        settings: &bow {bow_size: 300, segments: 1, region: 3, dropout: 0.5}
-        note: 300 features over regions of 3 words, dropout 0.5, and 30 more epochs of policy.
-      hmcn:
-        settings: {<<: *bow, epochs: 32}
-        note: 300 features over regions of 3 words, dropout 0.5, and 32 epochs.
-      rnn: {settings: {epochs: 32}, note: 32 epochs.}
-      hft:
-        settings: {batch_size: 64, select_on_loss: false}
-        note: batches of 64, and the epoch is chosen by macro-F1, not by the loss as in its paper.
-      htrans:
-        settings:
-          {top_down: true, hidden: 32, batch_size: 32, epochs: 5, transfer_lr: 0.005,
-           positive_weight: 3}
-        note: >-
-          a child trains on its parent's texts only and decoding goes top-down, which deviates
-          from its paper. It reads a text's first 100 words, with 32 units and 5
-          epochs per label.
-      sgm:
-        settings: {hidden: 64, layers: 1, dropout: 0.5, lr: 0.01, epochs: 24}
-        note: one layer of 64 units, dropout 0.5, and 24 epochs at rate 0.01.
     note: >-
-      On wos-sample the networks train for 16 epochs at rate 0.006, with a linear warm-up and
-      decay, dropout 0.2, no dropout on logits, and node size 32. This was chosen on valid.
-  - {<<: *deep, methods: [hiagm-tp, hcl-mtc], seeds: 3}
+      hcl-mtc trains at rate 0.006 with a linear warm-up and decay, dropout 0.2, no dropout on
+      logits, and node size 32, on a subset of GloVe 100-d. On wos-sample it takes 16 epochs.
   - datasets: [rcv1-sample, arxiv-sample]
-    methods: [hiagm-tp, hcl-mtc]
+    methods: [hcl-mtc]
     defaults: {<<: *short, epochs: 6}
-    note: >-
-      On rcv1-sample and arxiv-sample the networks keep wos-sample's settings, but train for 6
-      epochs, which are more steps.
+    note: On rcv1-sample and arxiv-sample it takes 6 epochs, which are more steps.
 
   - datasets: [emotion, amazon2018, wos-sample, rcv1-sample, arxiv-sample]
     methods: [tfidf-linear, frozen-head, tree-anchors, ensemble]
@@ -145,39 +90,15 @@ blocks:
     defaults: {epochs: 3, max_tokens: 128}
     note: Fine-tuning takes 3 epochs over each text's first 128 tokens.
 
-sweeps:
-  ratio:
-    dataset: emotion
-    over: imbalance_ratio
-    values: [1, 10, 100]
-    methods: [elscl, ce, logit-adjusted]
-    seeds: 2
-    defaults: {epochs: 5, schedule: linear, lr: 0.002}
-    note: Each method trains for 5 epochs at rate 0.002, with a linear warm-up and decay.
-
 tables:
-  lscl-table1:
-    datasets: [amazon2018]
-    without: [lscl-ablations, general, elscl-2d, hlscl-2d, scl-2d]
-  lscl-table2: {datasets: [emotion], without: [lscl-ablations, general]}
-  lscl-ablations:
-    datasets: [amazon2018, emotion]
-    without: [lscl-table1, general, elscl-2d, hlscl-2d, scl-2d]
-  hcl-table1: &trees [rcv1-sample, wos-sample, arxiv-sample]
-  hcl-table2: [wos-sample]
-  hcl-table3: {datasets: *trees, without: [hcl-table4, general]}
-  hcl-table4: {datasets: [wos-sample], without: [hcl-table3, general]}
-  claims: [amazon2018, emotion, wos-sample, rcv1-sample, arxiv-sample]
+  hcl-table1: [rcv1-sample, wos-sample, arxiv-sample]
   general:
     datasets: &all [emotion, amazon2018, wos-sample, arxiv-sample, rcv1-sample]
-    without: [lscl-table1, lscl-ablations, hcl-table3, hcl-table4, elscl-2d, hlscl-2d, scl-2d]
+    without: [hcl-mtc, elscl-2d, hlscl-2d, scl-2d]
   general-claims: *all
 
 figures:
   lscl-figure1: amazon2018
   lscl-figure3: amazon2018
-  lscl-figure4: emotion
-  hcl-figure1: wos-sample
   hcl-figure3: rcv1-sample
   hcl-figure4: wos-sample
-  hcl-depth: wos-sample

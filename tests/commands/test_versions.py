@@ -100,6 +100,14 @@ def test_corrected_labels_raise_the_score_and_the_verdict_stays_level(compare):
     assert "version 1" in second.report.read_text() and "version 1" in second._repr_html_()
 
 
+def test_the_card_says_so_if_the_model_does_not_beat_the_majority(compare):
+    rows, card = tickets(200), OUT / "model/README.md"
+    compare(rows.assign(label=np.random.default_rng(0).permutation(rows["label"])))
+    assert "does not beat the majority class" in card.read_text()
+    compare(rows)
+    assert "majority" not in card.read_text()
+
+
 def test_versions_are_whole_models_and_an_unchanged_rerun_adds_none(compare):
     old, new = tickets(150, labels=("billing", "login")), tickets(150, 1, ("delivery", "refund"))
     compare(old)

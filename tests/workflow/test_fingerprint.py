@@ -113,7 +113,7 @@ def test_a_change_reaches_the_methods_that_use_it(package, request):
 
     def fingerprints():
         forget()
-        return {e.method: e.code_hash for e in Plan("subsets", load_config({})).runs.values()}
+        return {e.method: e.code_hash for e in Plan("public", load_config({})).runs.values()}
 
     def changed_by(file, name):
         before = fingerprints()

@@ -37,6 +37,8 @@ def _scores(summary: Summary) -> Iterator[str]:
         yield "There were too few texts to hold any out, so the model has not been scored."
         return
     header = ["| Split | Texts | Accuracy | Macro-F1 | Micro-F1 |", "| --- " * 5 + "|"]
+    if summary.warning:
+        yield f"**{markdown(summary.warning)}**"
     yield "\n".join([*header, *rows])
     yield (
         "Macro-F1 is the mean over the most specific labels that have texts in the split. The "

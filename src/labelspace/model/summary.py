@@ -35,6 +35,7 @@ class Summary(BaseModel):
         held_out: The answers for those texts, which set the cut-offs for a precision.
         precision_curve: What a model of format 2 has in place of `held_out`.
         test: The scores on test, which `compare` adds.
+        warning: What `compare` said, if the model did not beat the majority class on test.
         learnt_from: The held-out splits that a refit learnt from, after they had been scored.
         version: Its number among the models of a comparison's folder, from 1.
         date: The day on which `compare` published it, in ISO form.
@@ -47,6 +48,7 @@ class Summary(BaseModel):
     held_out: HeldOut | None = None
     precision_curve: PrecisionCurve | None = None
     test: Scores | None = None
+    warning: str | None = None
     learnt_from: tuple[str, ...] = ()
     version: int | None = None
     date: str | None = None

@@ -13,7 +13,7 @@ from labelspace.data.corpus import data_hash
 from labelspace.data.taxonomy import Taxonomy
 from labelspace.errors import InputError
 from labelspace.evaluation import judge, metrics, selection
-from labelspace.evaluation.majority import majority_labels
+from labelspace.evaluation.majority import majority_labels, majority_warning
 from labelspace.evaluation.outcome import Outcome
 from labelspace.evaluation.predictions import read_gold, read_groups, read_labels, read_scores
 from labelspace.files import read_json, sha256
@@ -225,6 +225,13 @@ class RunFolder:
     def outcome(self) -> Outcome:
         """Its predicted labels for test, ready to be scored."""
         return self.outcome_for("accuracy")
+
+    @cached_property
+    def majority_warning(self) -> str | None:
+        """Sentences for the user, if its answers on test do not beat the majority class."""
+        outcome, data = self.outcome, self.data
+        train = data.counts("train"), data.facts["sizes"]["train"]
+        return majority_warning(outcome.gold, outcome.predicted, data.tree, *train, outcome.groups)
 
     def outcome_for(self, metric: str, split: str = "test") -> Outcome:
         """Its predictions, with what this metric needs. Scores are large, and are not kept."""

@@ -13,7 +13,6 @@ from labelspace.data.corpus import CHUNK, stream
 from labelspace.evaluation import intervals
 from labelspace.evaluation.abstention import HeldOut, routing, stored_held_out
 from labelspace.evaluation.confidence import confidence
-from labelspace.evaluation.majority import majority_warning
 from labelspace.evaluation.outcome import Outcome
 from labelspace.report.analysis import Analysis
 from labelspace.report.brief import Brief, Finding
@@ -135,15 +134,7 @@ class Winner:
         """Its scores beside the majority's, and what they are good for."""
         brief, outcome, data = self.analysis.brief(), self.run.outcome, self.data
         sizes = data.facts["sizes"]
-        warning = majority_warning(
-            outcome.gold,
-            outcome.predicted,
-            data.tree,
-            data.counts("train"),
-            sizes["train"],
-            outcome.groups,
-        )
-        if warning:
+        if warning := self.run.majority_warning:
             brief.verdicts, brief.findings = (
                 [Finding("Not yet shown to be useful", warning, "bad")],
                 [],

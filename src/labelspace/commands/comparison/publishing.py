@@ -83,6 +83,7 @@ def _stage_model(
     version = versions.next_version(folder, staged)
     scores = Scores(texts=len(run.data.ids()), **run.metrics["test"])
     additions = {"data": title, "test": scores, "version": version.number, "date": version.date}
+    additions["warning"] = run.majority_warning
     write_card(staged, Manifest.read(staged), Summary.read(staged).model_copy(update=additions))
     if not version.is_new and is_edited(folder.model):
         shutil.copyfile(folder.model / CARD, staged / CARD)

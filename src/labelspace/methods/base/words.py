@@ -36,7 +36,9 @@ class VocabularySettings(TrainingSettings):
         60_000, description="The maximum number of distinct words. The most frequent are kept."
     )
     min_count: PositiveInt = Field(
-        2, description="How often a word must occur in the training texts to be in the vocabulary."
+        2,
+        description="How often a word must occur in the training texts to be in the vocabulary. "
+        "Rarer words teach the model what to do with an unknown one, which at 1 it never learns.",
     )
     dropout: float = Field(0.5, ge=0, lt=1, description="The dropout rate.")
 
