@@ -102,5 +102,4 @@ def _paper_parity() -> Row:
 def measure(method: str, timed: bool, seeds: int) -> Row:
     if method == "hcl-mtc":
         return _paper_parity() | (family.speed(method, {}, Theirs) if timed else {})
-    settings = RELEASED | {"node_size": 32}
-    return _released_parity() | family.train_both("hcl-mtc", settings, Theirs, seeds)
+    return _released_parity()

@@ -26,7 +26,7 @@ SMALL = {"hidden": 5, "filters": 4, "logit_dropout": 0, "recursive": 0.01}
 EQUAL_LENGTHS = Problem.small([9])
 """They pool over padding and we do not, so weights are compared on texts that need none."""
 TREC = corpora.RESOURCES.root / "trec" / "qc.zip"
-TREC_SETTINGS = {"lr": 0.003, "epochs": 8, "max_words": 40, "min_count": 2, "filters": 50}
+TREC_SETTINGS = {"lr": 0.003, "epochs": 24, "max_words": 40, "min_count": 2, "filters": 50}
 GRAPH = "structure_encoder.model.model.0."
 
 
