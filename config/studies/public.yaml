@@ -152,6 +152,9 @@ blocks:
     methods: [cnn, rnn, rcnn, hr-dgcnn, he-agcrcnn, hilap, hmcn, hft, htrans, sgm, hiagm-la, hitin]
     seeds: 1
     entries:
+      rnn:
+        settings: {pooling: mean, epochs: 80}
+        note: the mean of the GRU's states, which does better on valid than the last ones.
       hr-dgcnn:
         settings: {centres: 64, slots: 6, lr: 0.001, epochs: 80}
         note: a grid of 64 x 6 words, and its authors' rate of 0.001.
