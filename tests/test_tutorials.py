@@ -107,6 +107,7 @@ def assert_the_comparison_is_consistent(out):
     costs = ("training_seconds", "model_megabytes", "texts_per_second")
     assert all(float(row[name]) >= 0 for row in rows for name in costs)
     assert load(out).method == rows[1]["method"]
+    assert rows[0]["still_rising"] == rows[1]["still_rising"]
 
     prepared = out / "results/compare/data/data"
     sizes = read_json(prepared / "dataset.json")["sizes"]
@@ -117,9 +118,11 @@ def assert_the_comparison_is_consistent(out):
 
     test = Corpus.load(prepared, "test")
     labels = [names[0] for names in test.taxonomy.decode(test.labels)]
-    file = write_csv(out.parent / "test.csv", zip(test.texts, labels, strict=True))
-    result = json.loads(call(out.parent, "labelspace", "evaluate", out, file, "--json"))
-    assert set(result["change"].values()) == {0}
+    pairs = zip(test.texts, labels, strict=True)
+    file = write_csv(out.parent / "test.csv", pairs, ("text", "category"))
+    final = out / "results/compare/runs/data/final/seed-0"
+    result = json.loads(call(out.parent, "labelspace", "evaluate", final, file, "--json"))
+    assert result["seen_rows"] == sizes["test"] and result["change"] is None
     assert result["intervals"]["macro_f1"][0] == pytest.approx(float(rows[0]["low"]))
 
 

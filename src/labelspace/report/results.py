@@ -220,7 +220,7 @@ class Results:
                 entry.replaced_members |= staleness.replaced_members(run, members)
             else:
                 entry.absent.append("It has no record.")
-        names = [*plan["members"], *filter(None, [entry.chosen])] if entry.runs else []
+        names = [entry.chosen] if entry.chosen else plan["members"] if entry.runs else []
         sources = filter(None, (self.entry(data.name, name) for name in names))
         is_inherited = any(source.still_rising for source in sources)
         entry.still_rising = is_inherited or any(run.still_rising for run in entry.runs)
