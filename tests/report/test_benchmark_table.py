@@ -84,7 +84,8 @@ def test_an_unknown_metric_or_label_is_named(simulated):
 def test_every_published_figure_has_a_row_in_the_public_table():
     published = read_yaml(PIPELINE / "config/published/benchmarks.yaml")
     shown = load_definitions({}).tables["public"].metrics
-    datasets = load_config({}).load_study("public").datasets
+    datasets = dict(load_config({}).load_study("public").datasets)
+    del datasets["emotion"]  # Its published figures are the LSCL paper's.
     assert {each.published_as for each in datasets.values() if each.published_as} == set(published)
     for name, dataset in datasets.items():
         metrics = {

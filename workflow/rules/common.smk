@@ -54,6 +54,7 @@ OUTLINE = "results/{study}/outline.json"
 # Asking for one of these temporary files makes a job run. REPAIR must be the same in every run:
 # Snakemake notices changed params only in a job whose outputs it has all seen before.
 REPAIR = ".repair"
+REPAIRED = f"logs/repaired/{LAUNCH.id}/{{folder}}"
 FETCHED = f"logs/{{study}}/download/{{source}}.fetched-{LAUNCH.id}"
 
 
@@ -257,4 +258,4 @@ def study_outputs(study):
             stop(f"{folder} is damaged. To make it again, delete {marker} and repeat the command.")
         logger.warning(f"Warning: {folder} is damaged, and will be made again.")
     files = layout(study).report_files() if REQUEST.report else layout(study).run_files()
-    return [*files, *(folder + REPAIR for folder in damaged)]
+    return [*files, *(REPAIRED.format(folder=folder) for folder in damaged)]

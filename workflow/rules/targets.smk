@@ -2,8 +2,18 @@
 
 RULE_NAMES = (
     "all download parse imbalance split embed stopwords train trial pick evaluate outline table"
-    " figure page refit refit_all rule_settings"
+    " figure page refit refit_all rule_settings repair"
 ).split()
+
+
+# Snakemake deletes a temporary file once a rule has used it, but not if a target asks for it.
+rule repair:
+    input:
+        f"{{folder}}{REPAIR}",
+    output:
+        touch(REPAIRED),
+    localrule: True
+
 
 for study_name in STUDIES:
     if study_name in RULE_NAMES:
