@@ -123,8 +123,8 @@ blocks:
     seeds: 3
     entries:
       setconv:
-        settings: {episodes: 250, epochs: 8}
-        note: up to 8 epochs of 250 episodes per class, not 20 of 1,000.
+        settings: {episodes: 250}
+        note: epochs of 250 episodes, not 1,000.
       bertgcn: {settings: {epochs: 100}, note: up to 100 epochs per stage.}
 
   # The HCL-MTC paper's Tables 3 and 4.
