@@ -37,7 +37,7 @@ HALLMARKS = [
     corpora.RESOURCES.root / "hallmarks-of-cancer" / name
     for name in ("corpus.zip", "train.txt", "devel.txt", "test.txt")
 ]
-TRAINING = {"centres": 64, "slots": 6, "dropout": 0.3, "epochs": 40, "patience": 40}
+TRAINING: dict[str, Any] = {"centres": 64, "slots": 6, "dropout": 0.3, "epochs": 40, "patience": 40}
 TRAINING |= {"stopwords": "sklearn", "min_count": 2, "vectors": "encoder"}
 
 
@@ -77,7 +77,8 @@ def _train_both() -> Row:
                 logits = theirs(batch := examples.batch(batch_rows, device))
             F.binary_cross_entropy(logits.float().sigmoid(), batch.targets).backward()
             optimizer.step()
-    held_out, row = ours.featurize(test), {}
+    held_out = ours.featurize(test)
+    row: Row = {}
     for side, network in (("our", ours.model), ("their", theirs)):
         answers = sparse.csr_array(ours.model.apply_to(held_out, network) > 0)
         scores = Counts.of(held_out.labels, answers).headline()
