@@ -120,7 +120,7 @@ def test_a_setting_means_the_same_however_it_is_typed():
 
 
 def test_a_job_gets_exactly_the_settings_and_caches_that_were_planned():
-    for entry in Layout("public", load_config({})).plan.runs.values():
+    for entry in Layout("subsets", load_config({})).plan.runs.values():
         received = PlannedEntry.from_json(entry.to_json())
         assert (received.settings, received.features) == (entry.settings, entry.features)
 
