@@ -21,7 +21,7 @@ def scores(text):
 def test_the_pages_of_results_show_the_recorded_scores(page):
     recorded = scores("".join(path.read_text() for path in REFERENCE.glob("*/tables/*.md")))
     shown = {cell for cell in scores((ROOT / page).read_text()) if not cell.endswith(" GB")}
-    assert len(shown) > 50 and shown <= recorded
+    assert len(shown) > 100 and shown <= recorded
 
 
 def test_every_record_has_its_provenance():
@@ -30,9 +30,10 @@ def test_every_record_has_its_provenance():
     assert all(re.fullmatch("[0-9a-f]{40}", each["commit"]) for each in records)
 
 
-def test_the_records_alone_give_the_committed_tables_and_figures(tmp_path, monkeypatch):
+@pytest.mark.parametrize("study", ["public", "subsets"])
+def test_the_records_alone_give_the_committed_tables_and_figures(study, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    copy, committed = tmp_path / "results/reference/public", REFERENCE / "public"
+    copy, committed = tmp_path / "results/reference" / study, REFERENCE / study
     shutil.copytree(committed, copy, ignore=shutil.ignore_patterns("tables", "figures"))
     rebuild.main()
     assert checksums(copy / "tables") == checksums(committed / "tables")
