@@ -17,6 +17,7 @@ from benchmarks import corpora
 from benchmarks.authors.checkout import Patch, Repository
 from benchmarks.authors.parity import Row, Side, compare, renamed
 from benchmarks.authors.problems import Ours, Problem
+from benchmarks.authors.timing import step
 from labelspace.datasets.parsers import pubmed
 from labelspace.evaluation.counts import Counts
 from labelspace.training.batches import Batch, cut
@@ -72,11 +73,9 @@ def _train_both() -> Row:
     optimizer = torch.optim.Adam(theirs.parameters())
     for _ in range(ours.settings.epochs):
         for batch_rows in cut(rng.permutation(len(examples)), ours.settings.batch_size):
-            optimizer.zero_grad()
             with trainer.autocast():
-                logits = theirs(batch := examples.batch(batch_rows, device))
-            F.binary_cross_entropy(logits.float().sigmoid(), batch.targets).backward()
-            optimizer.step()
+                loss = theirs.loss(examples.batch(batch_rows, device))
+            step(loss, [optimizer])
     held_out = ours.featurize(test)
     row: Row = {}
     for side, network in (("our", ours.model), ("their", theirs)):

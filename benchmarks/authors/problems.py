@@ -12,6 +12,7 @@ import torch
 from benchmarks import corpora
 from labelspace.data.rows import Row
 from labelspace.data.taxonomy import SEPARATOR, Taxonomy
+from labelspace.features.words import WordsSpec
 from labelspace.methods import registry
 from labelspace.methods.base.task import label_statistics
 from labelspace.model.predictor import build_model
@@ -93,7 +94,7 @@ class Ours:
         for spec in entry.model.featurizers(self.settings):
             featurizer = spec.at(self.folder / "features" / spec.kind)
             featurizer.fit(problem.texts, corpora.RESOURCES)
-            if getattr(spec, "vectors", None) == "none":
+            if isinstance(spec, WordsSpec) and spec.vectors == "none":
                 vectors = 0.4 * torch.randn(table[0] or featurizer.sizes["vocabulary"], table[1])
                 vectors[0] = 0
                 np.save(featurizer.folder / "vectors.npy", vectors.numpy())

@@ -220,7 +220,9 @@ class Results:
                 entry.replaced_members |= staleness.replaced_members(run, members)
             else:
                 entry.absent.append("It has no record.")
-        names = [entry.chosen] if entry.chosen else plan["members"] if entry.runs else []
+        if not entry.runs:
+            return entry
+        names = [entry.chosen] if entry.chosen else plan["members"]
         sources = filter(None, (self.entry(data.name, name) for name in names))
         is_inherited = any(source.still_rising for source in sources)
         entry.still_rising = is_inherited or any(run.still_rising for run in entry.runs)
