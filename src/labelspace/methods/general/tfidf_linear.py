@@ -1,10 +1,11 @@
 """Linear SVMs on TF-IDF vectors."""
 
 import warnings
+from collections.abc import Callable
 from functools import cached_property, lru_cache
 from itertools import product
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
@@ -40,8 +41,21 @@ def fit_svms(
     choice: Choice,
     seed: int,
     sample_weight: np.ndarray | None = None,
+    term_scales: Callable[[np.ndarray], np.ndarray] | None = None,
 ) -> sparse.csr_array:
-    """Fit one SVM per column of `labels`. The weights are (terms + 1) x L, with the biases last."""
+    """Fit one SVM per label.
+
+    Args:
+        x: N x terms inputs.
+        labels: The N x L labels.
+        choice: Gives the SVMs' C, and whether each weights its two classes equally.
+        seed: Fixes the order in which the solver visits the texts.
+        sample_weight: How much each text counts, if not all alike.
+        term_scales: Given which texts have a label, the factor on each term for that label's SVM.
+
+    Returns:
+        (terms + 1) x L weights for the unscaled inputs, with the biases last.
+    """
     from sklearn import config_context
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.svm import LinearSVC
@@ -57,8 +71,12 @@ def fit_svms(
             weights[-1] = 3 if y.any() else -3
             return weights
         svm.class_weight = class_weights(y, choice.balanced)
-        svm.fit(x, y, sample_weight)
-        weights[:-1], weights[-1] = svm.coef_[0], svm.intercept_[0]
+        scaled, scales = x, term_scales(y) if term_scales else None
+        if scales is not None:
+            scaled = sparse.csr_matrix((x.data * scales[x.indices], x.indices, x.indptr), x.shape)
+        svm.fit(scaled, y, sample_weight)
+        weights[:-1] = svm.coef_[0] if scales is None else svm.coef_[0] * scales
+        weights[-1] = svm.intercept_[0]
         if np.count_nonzero(weights[:-1]) > max_weights:
             weights[np.argpartition(np.abs(weights[:-1]), -max_weights)[:-max_weights]] = 0
         return weights
@@ -178,12 +196,23 @@ class TfidfLinear(BaseMethod[TfidfSettings]):
                 scores[rows] = (ends @ tree.lineage).clip(max=1)
         return scores
 
+    def choices(self) -> list[Any]:
+        """The combinations of settings to try."""
+        values = self.settings.pairs, self.settings.balanced, self.settings.cost
+        return list(map(Choice._make, product(*values)))
+
+    def term_scales(
+        self, train: Examples, x: sparse.csr_matrix, choice: Any
+    ) -> Callable[[np.ndarray], np.ndarray] | None:
+        """The argument of that name for `fit_svms`."""
+        return None
+
     def fit_choice(
         self, train: Examples, x: sparse.csr_matrix, choice: Choice, seed: int
     ) -> sparse.csr_array:
         tree = self.task.taxonomy
         labels = train.labels if tree.multi else tree.specific(train.labels)
-        return fit_svms(x, labels, choice, seed, train.weights)
+        return fit_svms(x, labels, choice, seed, train.weights, self.term_scales(train, x, choice))
 
     def fit(self, train: Examples, valid: Examples, trainer: BaseTrainer) -> None:
         rng = trainer.reseed("search")
@@ -199,9 +228,7 @@ class TfidfLinear(BaseMethod[TfidfSettings]):
             weights = self.fit_choice(train_sample, of_train, choice, trainer.seed)
             return weights, self.scores(of_valid, weights)
 
-        values = self.settings.pairs, self.settings.balanced, self.settings.cost
-        choices = list(map(Choice._make, product(*values)))
-        best, weights = search(self, choices, attempt, valid_sample.labels, trainer)
+        best, weights = search(self, self.choices(), attempt, valid_sample.labels, trainer)
         vectors.cache_clear()
         if weights is None or len(train_sample) < len(train):
             weights = self.fit_choice(train, self.vectors(train, best.pairs), best, trainer.seed)

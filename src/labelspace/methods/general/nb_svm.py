@@ -1,0 +1,98 @@
+"""Linear SVMs on TF-IDF vectors, in which each label scales the terms by their evidence for it."""
+
+from collections.abc import Callable
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import Field, PositiveFloat
+from scipy import sparse
+
+from labelspace.methods.general.tfidf_linear import TfidfLinear, TfidfSettings
+from labelspace.training.batches import Examples
+
+
+class Choice(NamedTuple):
+    """One value for each of the settings that are searched."""
+
+    pairs: bool
+    balanced: bool
+    cost: float
+    power: float
+
+
+def log_count_ratios(
+    with_label: np.ndarray, in_all: np.ndarray, share: float, smoothing: float
+) -> np.ndarray:
+    """For each term, log P(term | label) - log P(term | no label).
+
+    Args:
+        with_label: The number of texts that have the term and the label.
+        in_all: The number of texts that have the term.
+        share: The share of all texts that have the label.
+        smoothing: Each term counts as if it stood in this many more texts, of the usual labels.
+
+    >>> log_count_ratios(np.array([0, 5, 9]), np.array([0, 10, 9]), 0.5, 2).round(1)
+    array([0. , 0. , 2.3])
+    """
+    present = with_label / share + smoothing
+    absent = (in_all - with_label).clip(min=0) / (1 - share) + smoothing
+    return np.asarray(np.log(present / absent))
+
+
+class NbSvmSettings(TfidfSettings):
+    pairs: tuple[bool, ...] = Field((True,), min_length=1)
+    cost: tuple[PositiveFloat, ...] = Field((0.5,), min_length=1)
+    power: tuple[PositiveFloat, ...] = Field(
+        (1.0, 0.5),
+        min_length=1,
+        description="The values to try for the exponent of the ratios. Towards 0, the method "
+        "becomes `tfidf-linear`.",
+    )
+    smoothing: PositiveFloat = Field(
+        10.0, description="Each term counts as if it stood in this many more texts."
+    )
+
+
+class NbSvm(TfidfLinear):
+    """The SVMs of `tfidf-linear`, each on terms that are scaled by their naive Bayes evidence.
+
+    For one label, each term's TF-IDF value is multiplied by
+
+        |log P(term | label) - log P(term | no label)| ^ power
+
+    and the vectors are then scaled to a mean squared length of 1. So a few telling words outweigh
+    the rest of a long text. The factors are folded into the weights, and cost nothing in use.
+
+    Wang and Manning, "Baselines and Bigrams", 2012. https://aclanthology.org/P12-2018. Unlike
+    them, it starts from TF-IDF values, smooths in proportion to the label's share, and does not
+    interpolate with naive Bayes.
+    """
+
+    Settings = NbSvmSettings
+    settings: NbSvmSettings
+    paper = "Wang and Manning 2012"
+
+    @classmethod
+    def seconds(cls, settings: TfidfSettings, tokens: float, labels: int) -> float:
+        assert isinstance(settings, NbSvmSettings)
+        return 1.5 * len(settings.power) * super().seconds(settings, tokens, labels)
+
+    def choices(self) -> list[Choice]:
+        own = self.settings
+        return list(map(Choice._make, product(own.pairs, own.balanced, own.cost, own.power)))
+
+    def term_scales(
+        self, train: Examples, x: sparse.csr_matrix, choice: Choice
+    ) -> Callable[[np.ndarray], np.ndarray]:
+        weights = np.ones(len(train)) if train.weights is None else train.weights
+        has_term = (x > 0).astype(np.float64)
+        in_all, mean_squares = weights @ has_term, weights @ x.power(2) / weights.sum()
+
+        def scales(y: np.ndarray) -> np.ndarray:
+            with_label, share = weights[y] @ has_term[y], weights[y].sum() / weights.sum()
+            ratios = log_count_ratios(with_label, in_all, share, self.settings.smoothing)
+            factors = np.abs(ratios) ** choice.power
+            return np.asarray(factors / (np.sqrt(mean_squares @ factors**2) or 1))
+
+        return scales
