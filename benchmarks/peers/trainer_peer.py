@@ -1,4 +1,4 @@
-"""The transformers Trainer at the settings of its guide to text classification.
+"""The transformers Trainer, with a schedule that converges and the options that make it quick.
 
 It runs in the peers' environment: python trainer_peer.py ENCODER TRAIN.csv TEST.csv FOLDER
 """
@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import torch
 from transformers import (
     AutoModelForSequenceClassification,
     AutoTokenizer,
@@ -33,11 +34,16 @@ def main(encoder: str, train_file: str, test_file: str, folder: str) -> None:
     model = AutoModelForSequenceClassification.from_pretrained(encoder, num_labels=len(classes))
     arguments = TrainingArguments(
         folder,
-        learning_rate=2e-5,
-        per_device_train_batch_size=16,
-        per_device_eval_batch_size=16,
-        num_train_epochs=2,
+        learning_rate=1e-4,
+        warmup_steps=100,
+        per_device_train_batch_size=32,
+        per_device_eval_batch_size=32,
+        num_train_epochs=6,
         weight_decay=0.01,
+        train_sampling_strategy="group_by_length",
+        use_cpu=True,
+        bf16=bool(torch.cpu.get_capabilities().get("avx512_bf16")),
+        logging_strategy="epoch",
         save_strategy="no",
     )
     trainer = Trainer(model, arguments, train_dataset=train_rows, processing_class=tokenizer)
