@@ -24,7 +24,7 @@ TOLERANCE = 1e-5
 
 def cases(names):
     """Each method on its usual kind of corpus, and on several paths a text if it accepts that."""
-    for name in names or sorted(registry.methods()):
+    for name in names or toy.text_methods():
         yield name, toy.kind_for(name)
         if "multipath" in registry.method(name).model.accepts:
             yield name, "multipath"

@@ -15,6 +15,7 @@ from labelspace.testing.toy import (  # noqa: F401
     kind_for,
     make_encoder,
     small,
+    text_methods,
 )
 from labelspace.training.batches import Examples
 from labelspace.training.trainer import Trainer

@@ -1,6 +1,6 @@
 """A scikit-learn estimator over any method."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
@@ -58,6 +58,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         settings: The method's own settings. `calibrate` is on unless it is set here. For `auto`
             they are `minutes`, `refit` and `other`, which work like the options of `compare`.
         path_sep: Separator between the levels of a label. With `None`, labels are never split.
+        feature: The name of a column of `X` that holds a category or a number, or a list of such
+            names. The model is then a blend of `method` and `feature-columns`.
         valid: The share of the texts that is held out for early stopping and calibration.
         refit: Whether to train again on all the texts, with the choices that the held-out ones
             made. `False` is quicker, and leaves the held-out texts unlearnt.
@@ -80,6 +82,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         encoder: str | None = None,
         settings: Mapping[str, Any] | None = None,
         path_sep: str | None = SEPARATOR,
+        feature: str | Sequence[str] | None = None,
         valid: float = 0.15,
         refit: bool = True,
         seed: int = 0,
@@ -88,6 +91,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self.encoder = encoder
         self.settings = settings
         self.path_sep = path_sep
+        self.feature = feature
         self.valid = valid
         self.refit = refit
         self.seed = seed
@@ -143,7 +147,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
         Args:
             X: N texts, as strings or UTF-8 bytes: a list, an array or a Series. Or a DataFrame,
-                whose columns are joined into the text. The model then reads the same columns.
+                whose columns, but for `feature`, are joined into the text. The model then reads the
+                same columns.
             y: N labels. A label is a string or a number. A path is a tuple, a row of levels, or a
                 string with `path_sep` between its levels. Several labels are a list or a set,
                 which may be empty, or a row of zeros and ones. Rows of levels may be padded with
@@ -171,7 +176,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             raise InputError(f"`settings` is {self.settings!r:.80}. Give a dictionary.")
         if y is None:
             raise InputError("`fit` requires y to be passed, but the target y is None.")
-        data, _ = read_examples(X, y, self.path_sep)
+        data, _ = read_examples(X, y, self.path_sep, self.feature)
         Audit(data).warn()
         rows, weights = _weighted(data, sample_weight)
         temporary = TemporaryFolder()
@@ -381,5 +386,8 @@ def load(path: str | Path) -> TextClassifier:
     predictor = Predictor.load(model_folder(Path(path).resolve()))
     settings = predictor.model.settings.model_dump(mode="json")
     path_sep = LabelForm.of_notes(predictor.notes, False).path_sep
-    estimator = TextClassifier(predictor.name, settings=settings, path_sep=path_sep)
+    feature = list(Reading.of(predictor.notes).columns.feature) or None
+    estimator = TextClassifier(
+        predictor.name, settings=settings, path_sep=path_sep, feature=feature
+    )
     return estimator._set_predictor(predictor)

@@ -83,9 +83,11 @@ def test_wrong_names_and_settings_list_the_right_ones(encoder):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("name", sorted(registry.methods()))
+@pytest.mark.parametrize("name", toy.text_methods())
 def test_a_model_trained_on_cuda_scores_alike_on_a_cpu(encoder, name):
     classifier, texts = toy.fitted(name, encoder), toy.corpus(seed=1)[0]
+    if not isinstance(classifier._predictor.model, torch.nn.Module):
+        pytest.skip("It has no tensors.")
     assert classifier._predictor.model.device.type == "cuda"
     found = classifier.predict_proba(texts)
     classifier._predictor.model.cpu()

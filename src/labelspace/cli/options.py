@@ -35,6 +35,14 @@ Text = Annotated[
         "to join several columns. Name a nested field with dots, such as data.text.",
     ),
 ]
+Feature = Annotated[
+    list[str] | None,
+    Option(
+        metavar="COL",
+        help="Column that holds a category or a number, which the model may use beside the text "
+        "(default: none, or the model's own). Repeat the option for several columns.",
+    ),
+]
 Encoding = Annotated[
     str | None,
     Option(
@@ -84,6 +92,7 @@ def names_in(listed: str | None) -> list[str]:
 def _data_options(
     files: Files,
     text: Text = None,
+    feature: Feature = None,
     label: Annotated[
         list[str] | None,
         Option(
@@ -173,6 +182,7 @@ def _text_options(
         Argument(metavar="FILE", help="The table or folder of texts, or - for standard input."),
     ],
     text: Text = None,
+    feature: Feature = None,
 ) -> None:
     """The options of every command on texts without labels. Only this signature is used."""
 

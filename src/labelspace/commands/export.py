@@ -10,7 +10,7 @@ from labelspace.exported.exported_model import Model
 from labelspace.io.output_folder import check_output_folder, replacing_folder, write_index
 from labelspace.model.answers import Answerer
 from labelspace.model.cascade import CascadePlan, choose_cascade
-from labelspace.model.export_check import compare_answers, cpu_seconds, probe_texts
+from labelspace.model.export_check import as_records, compare_answers, cpu_seconds, probe_texts
 from labelspace.model.predictor import Predictor, model_folder
 
 DESCRIPTION, KIND = "export.json", "an earlier export"
@@ -90,8 +90,8 @@ def export_model(
         description = export.write_export(answerer, draft, int8, cascade)
         # The check is of the whole model, which includes the member that a cascade starts with.
         write_index(draft, DESCRIPTION, description | {"cascade": None})
-        whole = Model(draft)
-        findings.append(compare_answers(whole.predict(probes), expected, int8))
+        whole, records = Model(draft), as_records(probes, answerer.reading)
+        findings.append(compare_answers(whole.predict(records), expected, int8))
         if cascade:
             findings.append(_cascade_finding(cascade, whole, probes, seconds))
             write_index(draft, DESCRIPTION, description)

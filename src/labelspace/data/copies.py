@@ -21,6 +21,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from labelspace.data.text import words
+from labelspace.exported.feature_columns import cells_of
 
 MIN_WORDS = 3
 """Fewer words than this are too little to call two longer texts copies."""
@@ -49,6 +50,11 @@ def normal_form(text: str) -> str:
     'lost card'
     """
     return " ".join(text.casefold().split())
+
+
+def input_form(text: str) -> tuple[str, ...]:
+    """What two rows share if a model cannot tell them apart: the text, and its feature cells."""
+    return normal_form(text), *cells_of(text)
 
 
 def _passages(text: str) -> list[str]:

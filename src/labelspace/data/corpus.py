@@ -1,21 +1,30 @@
 """Labelled texts, and the files of a prepared data set."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow.parquet as pq
 from scipy import sparse
 
 from labelspace.data.taxonomy import SEPARATOR, LabelPath, Taxonomy
+from labelspace.exported.feature_columns import with_cells
 from labelspace.files import digest, sha256
 
 CHUNK = 4096
 """The number of rows that are read, featurized or scored at a time."""
 MAX_CELLS_PER_CHUNK = 10_000_000
 SPLITS = ("train", "valid", "test")
+FEATURES = "features"
+"""The Parquet column with each text's cells of the feature columns, where there are any."""
+
+
+def stored_texts(columns: Mapping[str, list[Any]]) -> list[str]:
+    """The texts in the columns of a Parquet file, each carrying its feature cells."""
+    texts = columns["text"]
+    return list(map(with_cells, texts, columns[FEATURES])) if FEATURES in columns else texts
 
 
 def chunk_size(labels: int) -> int:
@@ -66,7 +75,7 @@ class Corpus:
         labels = taxonomy.close(taxonomy.encode(rows["labels"]))
         folds = np.array(rows["fold"]) if "fold" in rows else None
         groups = np.array(rows["group"]) if "group" in rows else None
-        return cls(rows["id"], rows["text"], labels, taxonomy, folds, groups=groups)
+        return cls(rows["id"], stored_texts(rows), labels, taxonomy, folds, groups=groups)
 
     @classmethod
     def join(cls, *parts: "Corpus") -> Self:
@@ -93,8 +102,10 @@ class Corpus:
 def stream(path: Path, size: int = CHUNK) -> Iterator[tuple[list[str], list[str]]]:
     """Yield the ids and texts of a split's Parquet file, `size` rows at a time."""
     with pq.ParquetFile(path, pre_buffer=False) as file:
-        for chunk in file.iter_batches(size, columns=["id", "text"]):
-            yield chunk["id"].to_pylist(), chunk["text"].to_pylist()
+        names = [name for name in ("id", "text", FEATURES) if name in file.schema_arrow.names]
+        for chunk in file.iter_batches(size, columns=names):
+            columns = chunk.to_pydict()
+            yield columns["id"], stored_texts(columns)
 
 
 def row_count(path: Path) -> int:

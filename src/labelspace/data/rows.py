@@ -9,9 +9,10 @@ from typing import Any, NamedTuple, TypeVar
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from labelspace.data.corpus import CHUNK
+from labelspace.data.corpus import CHUNK, FEATURES, stored_texts
 from labelspace.data.taxonomy import SEPARATOR, LabelPath, Taxonomy
 from labelspace.errors import InputError, preview
+from labelspace.exported.feature_columns import cells_of
 
 T = TypeVar("T")
 
@@ -23,6 +24,7 @@ SCHEMA = pa.schema(
         "split": pa.string(),
         "group": pa.string(),
         "time": pa.float64(),
+        FEATURES: pa.list_(pa.string()),
     }
 )
 
@@ -32,7 +34,7 @@ class Row(NamedTuple):
 
     Attributes:
         id: A name for the row that is unique in its data set.
-        text: The raw text.
+        text: The raw text. It carries the cells of the feature columns, if there are any.
         paths: Its labels, each from the top level down. It is empty if no label applies.
         split: `train`, `valid` or `test`, or empty if the source does not say.
         group: Rows that share a group stay in one split. It is empty if there is none.
@@ -80,14 +82,17 @@ def write_rows(rows: Iterable[Row], path: Path) -> None:
     """Write rows to a Parquet file, one chunk at a time."""
     with pq.ParquetWriter(path, SCHEMA) as writer:
         for chunk in chunks(rows):
-            writer.write_table(pa.table(list(zip(*chunk, strict=True)), schema=SCHEMA))
+            columns = [*zip(*chunk, strict=True), [cells_of(row.text) for row in chunk]]
+            writer.write_table(pa.table(columns, schema=SCHEMA))
 
 
 def read_rows(path: Path) -> Iterator[Row]:
     """Stream the rows that `write_rows` stored."""
     with pq.ParquetFile(path, pre_buffer=False) as file:
         for chunk in file.iter_batches(CHUNK):
-            for name, text, paths, *rest in zip(*chunk.to_pydict().values(), strict=True):
+            columns = chunk.to_pydict()
+            columns["text"] = stored_texts(columns)
+            for name, text, paths, *rest in zip(*(columns[n] for n in Row._fields), strict=True):
                 yield Row(name, text, [tuple(each) for each in paths], *rest)
 
 

@@ -15,13 +15,14 @@ from scipy import sparse
 
 from labelspace.data import splits
 from labelspace.data.copies import group_numbers
-from labelspace.data.corpus import SPLITS
+from labelspace.data.corpus import FEATURES, SPLITS
 from labelspace.data.rows import Row, chunks, read_rows, taxonomy_of, write_rows
 from labelspace.data.taxonomy import SEPARATOR, Taxonomy
 from labelspace.datasets import known_splits as split_record
 from labelspace.datasets import sampling
 from labelspace.datasets.schema import Dataset
 from labelspace.errors import InputError, preview
+from labelspace.exported.feature_columns import cells_of
 from labelspace.files import atomic, read_json, write_json
 
 FILES = {
@@ -30,7 +31,8 @@ FILES = {
     "test": {"test.parquet": ["id", "text"], "gold.parquet": ["id", "labels"]},
 }
 """Each split's files, with their columns. Test labels lie apart, where training never looks."""
-SCHEMA = pa.schema({"id": pa.string(), "text": pa.string(), "labels": pa.list_(pa.string())})
+STRINGS = pa.list_(pa.string())
+SCHEMA = pa.schema({"id": pa.string(), "text": pa.string(), "labels": STRINGS, FEATURES: STRINGS})
 
 
 def imbalance(dataset: Dataset, parsed: Path, output: Path) -> None:
@@ -87,7 +89,9 @@ def _assigned(dataset: Dataset, path: Path, known_splits: Path | None) -> Iterat
     return (row._replace(split=name) for row, name in zip(rows, names, strict=True))
 
 
-def _write_splits(rows: Iterable[Row], tree: Taxonomy, folder: Path, source: Path) -> _Statistics:
+def _write_splits(
+    rows: Iterable[Row], tree: Taxonomy, folder: Path, source: Path, has_features: bool
+) -> _Statistics:
     """Write each row to its split's files, which appear only if no split is empty."""
     statistics = _Statistics(tree)
     with ExitStack() as stack:
@@ -95,7 +99,8 @@ def _write_splits(rows: Iterable[Row], tree: Taxonomy, folder: Path, source: Pat
         for files in FILES.values():
             for name, columns in files.items():
                 draft = stack.enter_context(atomic(folder / name))
-                schema = pa.schema(map(SCHEMA.field, columns))
+                added = [FEATURES] if has_features and "text" in columns else []
+                schema = pa.schema(map(SCHEMA.field, columns + added))
                 writers[name] = stack.enter_context(pq.ParquetWriter(draft, schema))
 
         for chunk in chunks(rows):
@@ -107,9 +112,10 @@ def _write_splits(rows: Iterable[Row], tree: Taxonomy, folder: Path, source: Pat
                 labels = tree.close(tree.encode(map(SEPARATOR.join, row.paths) for row in part))
                 statistics.add_labels(split_name, labels)
                 ids, texts = [row.id for row in part], [row.text for row in part]
-                table = pa.table([ids, texts, tree.decode(labels)], schema=SCHEMA)
-                for name, columns in files.items():
-                    writers[name].write_table(table.select(columns))
+                cells = list(map(cells_of, texts))
+                table = pa.table([ids, texts, tree.decode(labels), cells], schema=SCHEMA)
+                for name in files:
+                    writers[name].write_table(table.select(writers[name].schema.names))
         check_sizes(statistics.sizes, source)
     return statistics
 
@@ -160,7 +166,7 @@ def split(
     assigned: Iterable[Row] = _assigned(dataset, rows, known_splits)
     if dataset.sample:
         assigned = sampling.sampled(list(assigned), dataset.sample, dataset.seed)
-    statistics = _write_splits(assigned, tree, folder, rows)
+    statistics = _write_splits(assigned, tree, folder, rows, bool(dataset.columns.feature))
     if not dataset.keep_splits:
         _add_test_groups(rows, folder)
     if dataset.folds:

@@ -160,7 +160,7 @@ class Dataset(Strict):
     def of(cls, options: DataOptions, scratch: Path) -> Self:
         """The data set of a user's data. A DataFrame is written to a file in `scratch`."""
         columns, files = options.columns, {}
-        named = [*columns.text, *(columns.label_columns or columns.label)]
+        named = [*columns.text, *columns.feature, *(columns.label_columns or columns.label)]
         named += filter(None, (columns.split, columns.group, columns.time))
         for role, source in options.by_role.items():
             files[role] = scratch / f"{role}{ENDING}" if isinstance(source, Frame) else source

@@ -1,7 +1,8 @@
 """From a model's scores to its answers: decoding, abstention, runners-up and key words.
 
 labelspace imports this module and an export holds a copy of it, so both answer alike. It may import
-only NumPy. In the shapes below, N is the number of texts and L the number of labels at all levels.
+only NumPy and the export's other files. In the shapes below, N is the number of texts and L the
+number of labels at all levels.
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -9,6 +10,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from .feature_columns import cells_of, with_cells
 
 ONE_PATH_RULES = ("path", "leaf")
 TINY = 1e-12
@@ -417,7 +420,7 @@ class Answers:
         Returns:
             Up to `KEY_WORDS` words of each text, as it writes them, the most important first.
         """
-        texts = [text[:MAX_CHARACTERS_EXPLAINED] for text in texts]
+        texts = [with_cells(text[:MAX_CHARACTERS_EXPLAINED], cells_of(text)) for text in texts]
         spellings: list[dict[str, str]] = [{} for _ in texts]
         for spelling, text in zip(spellings, texts, strict=True):
             for word in self.word_pattern.findall(text):
@@ -444,7 +447,8 @@ class Answers:
 
     def without_words(self, text: str, words: Collection[str]) -> str:
         """Remove every occurrence of these case-folded words."""
-        return str(self.word_pattern.sub(lambda m: "" if m[0].casefold() in words else m[0], text))
+        rest = self.word_pattern.sub(lambda m: "" if m[0].casefold() in words else m[0], text)
+        return with_cells(str(rest), cells_of(text))
 
     def _effects(
         self, texts: Sequence[str], nodes: np.ndarray, groups: dict[int, list[list[str]]]

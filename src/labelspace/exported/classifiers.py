@@ -18,6 +18,7 @@ import regex
 
 from .answers import TINY, Decoder, Scorer, Tree, confidence, logit, sigmoid, softmax
 from .cutting import leading_text
+from .feature_columns import FeatureColumn, feature_ids
 from .windows import Windows
 
 TOKENS_PER_BATCH = 512
@@ -203,6 +204,18 @@ class Ngrams(Classifier):
         return self.finished(self.activation(np.stack([self._logits(text) for text in texts])))
 
 
+class FeatureColumns(Classifier):
+    """Linear weights on the categories and the binned numbers beside the text."""
+
+    def scores(self, texts: Sequence[str], states: list[States]) -> np.ndarray:
+        columns, weights = (
+            [FeatureColumn(**c) for c in self.stored["columns"]],
+            self.arrays["weights"],
+        )
+        sums = np.stack([weights[:, feature_ids(text, columns)].sum(1) for text in texts])
+        return self.finished(self.activation(sums.astype(np.float64) + weights[:, -1]))
+
+
 class Blend(Classifier):
     """A weighted sum of its members' log-odds."""
 
@@ -217,7 +230,12 @@ class Blend(Classifier):
         return self.finished(self.activation(logits @ self.arrays["weights"]), unseen)
 
 
-KINDS: dict[str, type[Classifier]] = {"network": Network, "ngrams": Ngrams, "blend": Blend}
+KINDS: dict[str, type[Classifier]] = {
+    "network": Network,
+    "ngrams": Ngrams,
+    "columns": FeatureColumns,
+    "blend": Blend,
+}
 
 
 class Cascade:

@@ -13,6 +13,7 @@ import regex
 from .answers import AnswerOptions, Answers, Scorer, Tree, Wording
 from .cells import joined_text, plain
 from .classifiers import KINDS, Cascade, Encoder
+from .feature_columns import with_cells
 from .precision import cutoffs_for, read_claims
 
 FORMAT = 2
@@ -30,6 +31,7 @@ class Model:
     Attributes:
         version: A name that changes whenever the answers may.
         text_columns: The columns from which the model's training texts were read.
+        feature_columns: The columns of categories and numbers that it reads beside them.
     """
 
     def __init__(self, folder: str | Path, threads: int | None = None) -> None:
@@ -39,6 +41,8 @@ class Model:
             raise ValueError(f"{folder} is of another format. Use the predict.py that it holds.")
         threads = threads or int(os.environ.get("OMP_NUM_THREADS", "").split(",")[0] or 0)
         self.version, self.text_columns = stored["version"], stored["text_columns"]
+        self.feature_columns = stored["feature_columns"]
+        self._columns = [*self.text_columns, *self.feature_columns]
         self.encoders = [Encoder(folder, each, threads) for each in stored["encoders"]]
         tree, wording = Tree(stored["parents"]), Wording(**stored["wording"])
         self.classifier = KINDS[stored["model"]["kind"]](folder, stored["model"], tree)
@@ -60,18 +64,21 @@ class Model:
         return np.concatenate(parts)
 
     def _columns_of(self, table: Any) -> list[Any]:
-        """The text columns of a table, or the text cells of one record."""
+        """The text and feature columns of a table, or those cells of one record."""
         keys = {str(key).strip().casefold(): key for key in table}
-        if len(keys) == len(self.text_columns) == 1:
+        if len(keys) == len(self._columns) == 1:
             return [table[key] for key in keys.values()]
-        wanted = [name.strip().casefold() for name in self.text_columns]
+        wanted = [name.strip().casefold() for name in self._columns]
         if absent := [name for name in wanted if name not in keys]:
-            raise ValueError(f"There is no {absent[0]!r}. The model reads {self.text_columns}.")
+            raise ValueError(f"There is no {absent[0]!r}. The model reads {self._columns}.")
         return [table[keys[name]] for name in wanted]
 
     def _text(self, value: Any) -> str:
         cells = self._columns_of(value) if isinstance(value, Mapping) else [value]
-        return joined_text(list(map(plain, cells)), range(len(cells)))
+        if self.feature_columns and not isinstance(value, Mapping) and plain(value):
+            raise ValueError(f"The model reads {self._columns}. Give records with those keys.")
+        cells, count = list(map(plain, cells)), min(len(cells), len(self.text_columns))
+        return with_cells(joined_text(cells, range(count)), cells[count:])
 
     def predict(
         self,
@@ -85,7 +92,8 @@ class Model:
 
         Args:
             texts: A list whose items are strings, lists of tokens, or records that have the
-                `text_columns`. Or a DataFrame or dict of those columns.
+                `text_columns`. Or a DataFrame or dict of those columns. A model that has
+                `feature_columns` needs records or a table, with those too.
             precision: Give each label only as far as the held-out texts show this precision.
             top_k: The number of predictions per text.
             explain: Whether to add the words that mattered most.
@@ -93,7 +101,7 @@ class Model:
 
         Raises:
             ValueError: If an option is out of its range, the precision cannot be reached, or a
-                text column is missing.
+                column is missing.
         """
         is_table = isinstance(texts, Mapping) or hasattr(texts, "columns")
         columns = self._columns_of(texts) if is_table else [texts]
@@ -101,7 +109,7 @@ class Model:
             raise TypeError("Give a list of texts, such as [text].")
         if is_table:
             rows = zip(*columns, strict=True)
-            texts = [dict(zip(self.text_columns, cells, strict=True)) for cells in rows]
+            texts = [dict(zip(self._columns, cells, strict=True)) for cells in rows]
         options = AnswerOptions(top_k, min_confidence, precision, explain)
         options.check()
         cutoffs = self._cutoffs(precision) if precision else None

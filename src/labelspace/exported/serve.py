@@ -31,7 +31,7 @@ class Question(BaseModel):
     """The body of `POST /predict`. The options are those of `Model.predict`."""
 
     model_config = ConfigDict(extra="forbid", strict=True)
-    texts: list[Any] = Field(description="Strings, lists of tokens, or records of text columns.")
+    texts: list[Any] = Field(description="Strings, lists of tokens, or records of columns.")
     precision: float | None = None
     top_k: int = 1
     explain: bool = False

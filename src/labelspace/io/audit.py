@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
-from labelspace.data.copies import group_numbers, normal_form
+from labelspace.data.copies import group_numbers, input_form, normal_form
 from labelspace.data.rows import Row
 from labelspace.data.taxonomy import SEPARATOR, LabelPath
 from labelspace.errors import preview
@@ -79,9 +80,12 @@ class Audit:
 
     @cached_property
     def conflicts(self) -> list[list[int | str]]:
-        """The ids of the rows of each repeated text whose labels differ."""
+        """The ids of the rows of each repeated text whose labels differ, and features do not."""
+        alike = defaultdict(list)
+        for row in chain.from_iterable(self.repeats):
+            alike[input_form(row.text)].append(row)
         return [
-            _ids(rows) for rows in self.repeats if len({frozenset(row.paths) for row in rows}) > 1
+            _ids(rows) for rows in alike.values() if len({frozenset(r.paths) for r in rows}) > 1
         ]
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Picking the text, label, split, group and time cells out of one table."""
+"""Picking the text, feature, label, split, group and time cells out of one table."""
 
 import logging
 from collections import defaultdict
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from labelspace.errors import InputError
 from labelspace.exported.cells import joined_text, valid_unicode
+from labelspace.exported.feature_columns import with_cells
 from labelspace.io.label_cells import BadCell, LabelCell, as_flag, class_name, label_cell, pooled
 from labelspace.io.label_paths import Cells
 from labelspace.io.options import Columns
@@ -53,7 +54,8 @@ class LabelledTable:
         self._has_nested_text = False
         labels = columns.label_columns or columns.label
         others = (columns.split, columns.group if needs_group else None, columns.time)
-        with open_table(source, [*columns.text, *filter(None, others)], columns, labels) as table:
+        wanted = [*columns.text, *columns.feature, *filter(None, others)]
+        with open_table(source, wanted, columns, labels) as table:
             self._locate_columns(table, labels)
             filled = (row for row in table.rows if not is_blank(row[1]))
             for count, (number, cells) in enumerate(filled, 1 + columns.skip_rows):
@@ -78,6 +80,7 @@ class LabelledTable:
     def _locate_columns(self, table: Table, labels: Sequence[str]) -> None:
         columns = self.columns
         self._texts = [place for name in columns.text for place in table.places(name)]
+        self._features = list(map(table.place, columns.feature))
         self._labels = [table.places(name) for name in table.label_names(labels)]
         self._padding = ("",) * (len(labels) - len(self._labels))
         if not set(self._texts).isdisjoint(place for each in self._labels for place in each):
@@ -110,6 +113,7 @@ class LabelledTable:
         if split and split.lower() not in SPLIT_NAMES:
             raise BadCell(f"its split is {split.lower()!r:.80}. Use train, valid or test")
         split = SPLIT_NAMES.get(split.lower(), "")
+        text = with_cells(text, (cells[place] for place in self._features))
         self.records.append(Record(row_id, text, labels, split, group, time))
 
     def _fault(self, table: Table, cells: Sequence[Any]) -> str:

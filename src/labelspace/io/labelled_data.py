@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from labelspace.data.copies import normal_form
+from labelspace.data.copies import input_form
 from labelspace.data.rows import Row, taxonomy_of
 from labelspace.data.taxonomy import EMPTY_LEVEL, SEPARATOR, LabelPath, Taxonomy
 from labelspace.errors import InputError, preview
@@ -52,10 +52,10 @@ def _sources(options: DataOptions) -> Iterator[tuple[str, Source, Columns]]:
 
 
 def _merged(rows: Iterable[Row]) -> list[Row]:
-    """One row per text within each split and group, with the id and the spelling of the first."""
-    found: dict[tuple[str, str, str], tuple[Row, list[LabelPath]]] = {}
+    """One row per input within each split and group, with the id and the spelling of the first."""
+    found: dict[object, tuple[Row, list[LabelPath]]] = {}
     for row in rows:
-        _, paths = found.setdefault((row.split, row.group, normal_form(row.text)), (row, []))
+        _, paths = found.setdefault((row.split, row.group, input_form(row.text)), (row, []))
         paths += row.paths
     return [row._replace(paths=list(dict.fromkeys(paths))) for row, paths in found.values()]
 
@@ -112,7 +112,7 @@ class LabelledData:
     def tables(self) -> dict[str, TableCopy]:
         """Each source with all its rows and cells, by the prefix of its rows' ids."""
         return {
-            prefix: TableCopy(source, own.text, own, keeps_ragged_rows=True)
+            prefix: TableCopy(source, own, keeps_ragged_rows=True)
             for prefix, source, own in _sources(self.options)
         }
 

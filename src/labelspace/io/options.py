@@ -9,7 +9,7 @@ from typing import Any, Self
 from pydantic import Field, PositiveInt, ValidationInfo, field_validator, model_validator
 
 from labelspace.errors import InputError, preview
-from labelspace.io.readers.base import Dialect
+from labelspace.io.readers.base import Dialect, name_key
 from labelspace.io.readers.frames import Frame, Source, as_source
 
 
@@ -18,6 +18,9 @@ class Columns(Dialect):
 
     text: tuple[str, ...] = Field(
         ("text",), min_length=1, description="Columns that are joined into the text."
+    )
+    feature: tuple[str, ...] = Field(
+        (), description="Columns of categories or numbers that the model may use beside the text."
     )
     label: tuple[str, ...] = Field(
         ("label",), min_length=1, description="The label column, or one per level, top first."
@@ -48,7 +51,7 @@ class Columns(Dialect):
         None, description="Column of dates. The oldest rows train, and the newest test."
     )
 
-    @field_validator("text", "label", "label_columns", "code_levels", mode="before")
+    @field_validator("text", "feature", "label", "label_columns", "code_levels", mode="before")
     @classmethod
     def _one_or_several(cls, value: Any, field: ValidationInfo) -> Any:
         if isinstance(value, str) and field.field_name in ("label_columns", "code_levels"):
@@ -65,6 +68,12 @@ class Columns(Dialect):
             raise ValueError("--code-levels must be lengths that grow, such as 1,2")
         if self.code_levels and (self.path_sep or self.label[1:]):
             raise ValueError("--code-levels gives the levels. Leave out --path-sep or more --label")
+        taken = (*self.text, *(self.label_columns or self.label), self.split)
+        if both := [name for name in self.feature if name_key(name) in map(name_key, taken)]:
+            raise ValueError(
+                f"--feature {both[0]} is the column of the text, the label or the split. Name "
+                "another column"
+            )
         return self
 
 

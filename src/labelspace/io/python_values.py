@@ -7,17 +7,18 @@ import numpy as np
 import pandas as pd
 
 from labelspace.data.taxonomy import SEPARATOR, LabelPath
-from labelspace.errors import InputError
+from labelspace.errors import InputError, preview
 from labelspace.io.label_forms import LabelForm
 from labelspace.io.labelled_data import LabelledData, read_labelled
 from labelspace.io.options import DataOptions
+from labelspace.io.readers.base import name_key
 from labelspace.io.readers.frames import Frame
 from labelspace.io.reading import reading_notes
 from labelspace.io.texts import text_frame
 
 
 def read_examples(
-    X: Any, y: Any, path_sep: str | None = SEPARATOR
+    X: Any, y: Any, path_sep: str | None = SEPARATOR, feature: Any = None
 ) -> tuple[LabelledData, LabelForm]:
     """Read texts and their labels as the same table is read from a file, warnings included.
 
@@ -25,6 +26,7 @@ def read_examples(
         X: N texts, or a DataFrame or dictionary whose columns are all joined into the text.
         y: Their labels, in any form of `LabelForm.cells`.
         path_sep: The separator between the levels within a string, or None for no splitting.
+        feature: The columns of `X` that are categories or numbers, and no part of the text.
 
     Returns:
         The data, in which a row's id is its position, and the form of the labels.
@@ -39,8 +41,15 @@ def read_examples(
         raise InputError(f"There are {count} texts and {len(cells)} labels. Give one for each.")
     label = "y" + "_" * max(map(len, texts.header), default=0)  # No text column has this name.
     table = Frame("X and y", [*texts.header, label], [*texts.columns, cells])
-    text = tuple(dict.fromkeys(texts.header))
-    columns = form.options.model_copy(update={"text": text, "label": (label,)})
+    features = tuple(map(str, np.atleast_1d(() if feature is None else feature)))
+    taken = set(map(name_key, features))
+    text = tuple(name for name in dict.fromkeys(texts.header) if name_key(name) not in taken)
+    if features and (not text or not taken <= set(map(name_key, texts.header))):
+        raise InputError(
+            f"`feature` is {preview(features)}, and X has the columns {preview(texts.header)}. "
+            "Give a DataFrame with those features and a column of text."
+        )
+    columns = form.options.model_copy(update={"text": text, "feature": features, "label": (label,)})
     data = read_labelled(DataOptions((table,), columns))
     data.nodes = form.indicator_paths
     if len({*data.nodes, *(path for row in data.rows for path in row.paths)}) < 2:

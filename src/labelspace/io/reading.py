@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from labelspace.data.taxonomy import SEPARATOR, LabelPath, Taxonomy
-from labelspace.errors import InputError
+from labelspace.errors import InputError, preview
 from labelspace.io.label_cells import label_key
 from labelspace.io.options import Columns
 from labelspace.io.readers.base import Dialect, MissingColumns
@@ -17,7 +17,7 @@ KEY = "reading"
 """The key in a model's notes."""
 FORMAT = 1
 STORED = {
-    *("text", "label", "label_columns", "path_sep", "label_sep", "code_levels"),
+    *("text", "feature", "label", "label_columns", "path_sep", "label_sep", "code_levels"),
     *("keep_unlabelled", "merge_rows", "group", "no_header"),
 }
 """The options that describe the data. The others describe one file, or one comparison's splits."""
@@ -76,14 +76,21 @@ class Reading:
         replaced += [name for name in ("path_sep", "label_sep") if own.get(name) in separators]
         if own.get("no_header") and ("text" in given or _has_header(source, told)):
             replaced.append("no_header")
+        if told.feature and len(told.feature) != len(self.columns.feature):
+            raise InputError(
+                f"The model was trained with {preview(self.columns.feature) or 'no column'} as "
+                "--feature. Name as many columns, in the same order, or leave the option out."
+            )
         return Columns.from_options(**{k: v for k, v in own.items() if k not in replaced} | given)
 
     def lacking(self, error: MissingColumns) -> InputError:
         """The error for data that lacks a column, which says what the model was trained on."""
-        if set(error.absent).isdisjoint(self.text):
-            option, columns = "--label", self.columns.label_columns or self.columns.label
-        else:
+        if not set(error.absent).isdisjoint(self.text):
             option, columns = "--text", self.text
+        elif not set(error.absent).isdisjoint(self.columns.feature):
+            option, columns = "--feature", self.columns.feature
+        else:
+            option, columns = "--label", self.columns.label_columns or self.columns.label
         if not self.columns.model_fields_set or set(error.absent).isdisjoint(columns):
             return error
         return InputError(

@@ -112,7 +112,7 @@ def _label_options(sample: Sample) -> dict[str, tuple[str, ...]]:
 
 def _with_guessed_columns(columns: Columns, sample: Sample) -> Columns:
     """Keep the columns that the file has, and guess the others."""
-    taken = set(map(name_key, (columns.split, columns.group, columns.time)))
+    taken = set(map(name_key, (columns.split, columns.group, columns.time, *columns.feature)))
     usable = {
         n: cells for n, cells in sample.items() if n.isprintable() and name_key(n) not in taken
     }

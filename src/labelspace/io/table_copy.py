@@ -14,11 +14,13 @@ import pyarrow as pa
 from labelspace.data.rows import chunks
 from labelspace.errors import InputError
 from labelspace.exported.cells import joined_text, valid_unicode
+from labelspace.exported.feature_columns import with_cells
+from labelspace.io.options import Columns
 from labelspace.io.readers.base import is_blank
 from labelspace.io.readers.decoding import open_bytes
 from labelspace.io.readers.frames import Source
 from labelspace.io.table_output import SheetCell, stored_value
-from labelspace.io.tables import Dialect, Table, open_table
+from labelspace.io.tables import Table, open_table
 
 log = logging.getLogger("labelspace")
 
@@ -106,16 +108,18 @@ class TableCopy:
 
     Attributes:
         path: The file, folder or DataFrame.
-        text_columns: The columns that make up a row's text.
-        dialect: What the user has said about the file.
+        columns: Where the texts and the features are, and what the user has said about the file.
         keeps_ragged_rows: Whether a row with too many cells is copied, with the surplus in its
             last cell, and not refused. Labelled data leaves such rows out, and has said so.
     """
 
     path: Source
-    text_columns: Sequence[str]
-    dialect: Dialect
+    columns: Columns
     keeps_ragged_rows: bool = False
+
+    @property
+    def _wanted(self) -> list[str]:
+        return [*self.columns.text, *self.columns.feature]
 
     def schema(self, infer_types: bool) -> pa.Schema:
         """Return the columns. Those of a workbook that have cells but no heading are named "".
@@ -125,7 +129,7 @@ class TableCopy:
                 Parquet's columns have a type other than string.
         """
         with _without_warnings():
-            with open_table(self.path, self.text_columns, self.dialect) as table:
+            with open_table(self.path, self._wanted, self.columns) as table:
                 if table.schema is not None:
                     return table.schema
                 names = list(table.header)
@@ -148,12 +152,13 @@ class TableCopy:
 
         A workbook's numbers, dates and booleans come as `SheetCell`s.
         """
-        with open_table(self.path, self.text_columns, self.dialect) as table:
-            places = [place for name in self.text_columns for place in table.places(name)]
+        with open_table(self.path, self._wanted, self.columns) as table:
+            places = [place for name in self.columns.text for place in table.places(name)]
+            features = list(map(table.place, self.columns.feature))
             id_place = table.place(table.id_column) if table.id_column else None
             stored_rows = enumerate(self._sheet_rows() if table.kind == "workbook" else (), 1)
             for number, cells in _full_rows(table, width, self.keeps_ragged_rows):
-                text = joined_text(cells, places)
+                text = with_cells(joined_text(cells, places), (cells[n] for n in features))
                 row_id = number if id_place is None else valid_unicode(cells[id_place])
                 stored = next((row for position, row in stored_rows if position == number), ())
                 for place, cell in enumerate(stored[:width]):
@@ -169,14 +174,14 @@ class TableCopy:
         with open_bytes(self.path) as file, warnings.catch_warnings(action="ignore"):
             book = openpyxl.load_workbook(io.BytesIO(file.read()), read_only=True, data_only=True)
         *others, last = [sheet.title for sheet in book.worksheets]
-        sheet = book[self.dialect.sheet or next(filter(self._is_on_sheet, others), last)]
+        sheet = book[self.columns.sheet or next(filter(self._is_on_sheet, others), last)]
         sheet.reset_dimensions()
         return iter(sheet.iter_rows())
 
     def _is_on_sheet(self, name: str) -> bool:
-        dialect = self.dialect.model_copy(update={"sheet": name})
+        dialect = self.columns.model_copy(update={"sheet": name})
         try:
-            with open_table(self.path, self.text_columns, dialect):
+            with open_table(self.path, self._wanted, dialect):
                 return True
         except InputError:
             return False

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from labelspace.errors import InputError
+from labelspace.errors import InputError, preview
 from labelspace.io.options import Columns, DataOptions
 from labelspace.io.readers.base import MissingColumns
 from labelspace.io.readers.frames import Frame, Source, as_source, is_table
@@ -57,7 +57,7 @@ def open_texts(options: DataOptions, reading: Reading | None = None) -> Iterator
             source = stack.enter_context(_standard_input())
         columns = reading.completed(options.columns, source)
         try:
-            yield TableCopy(source, columns.text, columns)
+            yield TableCopy(source, columns)
         except MissingColumns as error:
             raise reading.lacking(error) from None
 
@@ -119,6 +119,9 @@ def read_texts(
     else:
         source = text_frame(given)
         is_only_choice = len(source.header) == len(reading.text) == 1
+        if reading.columns.feature and not is_table(given):
+            names = preview([*reading.text, *reading.columns.feature])
+            raise InputError(f"The model reads the columns {names}. Give a DataFrame with them.")
         if not is_table(given) or (is_only_choice and "text" not in columns.model_fields_set):
             columns = Columns(text=tuple(source.header))
     with open_texts(DataOptions((source,), columns), reading) as table:

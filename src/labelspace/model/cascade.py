@@ -59,10 +59,12 @@ def choose_cascade(predictor: Predictor) -> CascadePlan | str:
         The cascade, or else the reason why there is none.
     """
     forms = [member.traits.export for member in predictor.members]
-    if "ngrams" not in forms or set(forms) == {"ngrams"}:
+    if "ngrams" not in forms or set(forms) <= {"ngrams", "columns"}:
         return "the model is no ensemble of tfidf-linear and an encoder"
     if predictor.traits.zero_shot:
         return "n-grams cannot tell the classes that have no texts"
+    if "columns" in forms:
+        return "the n-gram member does not read the feature columns"
     place = forms.index("ngrams")
     member, decoder = predictor.members[place], predictor.serving_decision.decoder
     of_member, of_whole = member.summary.held_out, predictor.summary.held_out

@@ -19,6 +19,7 @@ from labelspace.features.tokens import Pieces
 from labelspace.files import checksums, digest, sha256, write_text
 from labelspace.methods.general import ensemble, tfidf_linear
 from labelspace.methods.general.embedding_linear import EmbeddingLinear
+from labelspace.methods.general.feature_columns import FeatureColumns
 from labelspace.methods.general.finetune import FineTune
 from labelspace.methods.general.tree_anchors import TreeAnchors
 from labelspace.model import card, onnx_graphs
@@ -28,7 +29,10 @@ from labelspace.model.manifest import CARD
 from labelspace.model.predictor import Predictor
 from labelspace.model.quantization import quantize
 
-EXPORTABLE = "tfidf-linear, embedding-linear, tree-anchors, finetune and ensembles of these"
+EXPORTABLE = (
+    "tfidf-linear, nb-svm, embedding-linear, tree-anchors, finetune, feature-columns and "
+    "ensembles of these"
+)
 USE = """## Use
 
 Install `requirements.txt`, and run `python predict.py` with one text per line. For a service on
@@ -125,6 +129,12 @@ class Exporter:
         }
         return stored, arrays
 
+    def columns(self, predictor: Predictor, name: str) -> Part:
+        model = predictor.model
+        assert isinstance(model, FeatureColumns)
+        columns = [column._asdict() for column in model.cells.columns]
+        return {"kind": "columns", "columns": columns}, {"weights": model.weights}
+
     def blend(self, predictor: Predictor, name: str) -> Part:
         model = predictor.model
         assert isinstance(model, ensemble.Ensemble)
@@ -140,6 +150,7 @@ WRITERS: dict[str | None, Callable[[Exporter, Predictor, str], Part]] = {
     "ngrams": Exporter.ngrams,
     "sentence-linear": Exporter.network,
     "token-network": Exporter.network,
+    "columns": Exporter.columns,
     "blend": Exporter.blend,
 }
 
@@ -187,6 +198,7 @@ def write_export(
         "labelspace": __version__,
         "int8": int8,
         "text_columns": answerer.reading.text,
+        "feature_columns": answerer.reading.columns.feature,
         "word_pattern": f"(?V1){WORD_AS_WRITTEN.pattern}",
         "wording": answerer.answers.wording._asdict(),
         "parents": predictor.taxonomy.parents.tolist(),

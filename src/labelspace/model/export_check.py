@@ -7,7 +7,10 @@ from typing import Any
 import numpy as np
 
 from labelspace.errors import InputError
+from labelspace.exported.feature_columns import cells_of, with_cells
+from labelspace.features.columns import FeatureCells
 from labelspace.features.ngrams import Ngrams
+from labelspace.io.reading import Reading
 from labelspace.model.predictor import Predictor
 
 PROBES = 100
@@ -34,7 +37,26 @@ def probe_texts(predictor: Predictor) -> list[str]:
         " ".join([names[rng.integers(len(names))], *rng.choice(words, length)])
         for length in (*rng.integers(12, size=SHORT_PROBES), *LONG_PROBES)
     ]
-    return [text.strip() or "?" for text in (*texts, *ODD_PROBES)]
+    choices = _probe_cells(predictor)
+    return [
+        with_cells(text.strip() or "?", [cells[rng.integers(len(cells))] for cells in choices])
+        for text in (*texts, *ODD_PROBES)
+    ]
+
+
+def _probe_cells(predictor: Predictor) -> list[list[str]]:
+    """Some cells for each feature column: its known values and the edges of its bins."""
+    for model in (predictor, *predictor.members):
+        if isinstance(cells := model.model.task.featurizers.get("columns"), FeatureCells):
+            return [["", *each.values, *map(repr, each.edges)] for each in cells.columns]
+    return [[""] for _ in Reading.of(predictor.notes).columns.feature]
+
+
+def as_records(probes: Sequence[str], reading: Reading) -> list[dict[str, str]]:
+    """The probes as records of the columns that the model reads."""
+    empty = dict.fromkeys(reading.text, "")
+    features = (dict(zip(reading.columns.feature, cells_of(p), strict=True)) for p in probes)
+    return [empty | {reading.text[0]: p} | own for p, own in zip(probes, features, strict=True)]
 
 
 def compare_answers(answers: Rows, expected: Rows, int8: bool) -> str:
@@ -60,7 +82,7 @@ def compare_answers(answers: Rows, expected: Rows, int8: bool) -> str:
     return finding
 
 
-def cpu_seconds(score: Callable[[Sequence[str]], object], probes: Sequence[str]) -> float:
+def cpu_seconds(score: Callable[[Any], object], probes: Sequence[Any]) -> float:
     """The CPU time for scoring the short probes."""
     started = time.process_time()
     score(probes[:SHORT_PROBES])

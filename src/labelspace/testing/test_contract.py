@@ -17,7 +17,7 @@ from labelspace.training.checkpoints import Checkpoints
 from labelspace.training.trainer import Trainer
 
 pytestmark = pytest.mark.xdist_group("contract")
-NAMES = os.environ.get(METHODS_VARIABLE, ",".join(sorted(registry.methods()))).split(",")
+NAMES = os.environ.get(METHODS_VARIABLE, ",".join(toy.text_methods())).split(",")
 TRAINED = [name for name in NAMES if registry.method(name).takes("epochs")]
 MULTI_LABEL = [name for name in NAMES if "multipath" in registry.method(name).model.accepts]
 ODD_TEXTS = ["", "   ", "?", "qqq zzz", "苹果", "apple " * 400]

@@ -127,6 +127,12 @@ def small(name: str, **changes: Any) -> dict[str, Any]:
     )
 
 
+def text_methods() -> list[str]:
+    """The names of all the methods that learn from the texts themselves."""
+    methods = sorted(registry.methods().items())
+    return [name for name, each in methods if each.traits(each.settings({})).reads_text]
+
+
 def kind_for(name: str) -> str:
     """A kind of corpus that the method accepts."""
     accepts = registry.method(name).model.accepts

@@ -152,16 +152,20 @@ def _unknown_labels(rows: Sequence[Row], model: ScoredModel, name: str) -> list[
 
 def _texts_for(other: ScoredModel, told: DataOptions, data: LabelledData) -> dict[str, str]:
     """Each row's text as another model reads it. One that stores no columns takes the first's."""
-    columns, text = data.options.columns, other.reading.text
-    has_own = READING in other.predictor.notes and "text" not in told.columns.model_fields_set
-    if has_own and text != columns.text:
-        own = replace(data.options, columns=columns.model_copy(update={"text": text}))
+    columns, text, feature = data.options.columns, other.reading.text, other.reading.columns.feature
+    if READING not in other.predictor.notes or "text" in told.columns.model_fields_set:
+        text = columns.text
+    if len(told.columns.feature) == len(feature):
+        feature = told.columns.feature
+    if text != columns.text or feature not in ((), columns.feature):
+        changed = columns.model_copy(update={"text": text, "feature": feature})
+        own = replace(data.options, columns=changed)
         try:
             data = read_labelled(own, other.reading)
         except InputError as error:
             raise InputError(
-                f"{other.path} reads its text from {preview(text)}. Add that, or name the columns "
-                f"for both models with --text. {error}"
+                f"{other.path} reads the columns {preview([*text, *feature])}. Add them, or name "
+                f"the columns for both models with --text. {error}"
             ) from error
     return {row.id: row.text for row in data.rows}
 

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from labelspace.automl.out_of_fold import out_of_fold
 from labelspace.automl.recipe import CONTROL, FINETUNE, FOLDS, SENTENCE_CONTROL, Request
-from labelspace.data.copies import normal_form
+from labelspace.data.copies import input_form
 from labelspace.data.corpus import Corpus
 from labelspace.errors import InputError
 from labelspace.io.audit import Audit
@@ -116,8 +116,8 @@ def review(
 
     by_id = {row.id: place for place, row in enumerate(data.rows)}
     merged = data.rows if options.columns.merge_rows else []
-    by_text = {normal_form(row.text): place for place, row in enumerate(merged)}
-    placed = [(by_id.get(name, by_text.get(normal_form(row.text))), row) for name, row in rows]
+    by_text = {input_form(row.text): place for place, row in enumerate(merged)}
+    placed = [(by_id.get(name, by_text.get(input_form(row.text))), row) for name, row in rows]
     placed.sort(key=lambda pair: 1 if pair[0] is None else -suspicions[pair[0]])
     places = [place for place, _ in placed if place is not None]
     ordered, ordered_suspicions = [row for _, row in placed], suspicions[places].tolist()

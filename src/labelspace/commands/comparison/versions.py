@@ -129,11 +129,13 @@ def _outside_learnt_groups(previous: Path, rows: Sequence[Row]) -> Sequence[Row]
 def _check_reads_alike(model: Path, previous: Path, rows: Sequence[Row]) -> None:
     """Refuse to judge a model on columns that it was not trained on, unless they are renamed."""
     notes, seen = Manifest.read(previous).notes, Seen.read(previous)
-    now, then = Reading.of(Manifest.read(model).notes).text, Reading.of(notes).text
-    if not seen or reading.KEY not in notes or now == then:
+    now, then = Reading.of(Manifest.read(model).notes).columns, Reading.of(notes).columns
+    if not seen or reading.KEY not in notes:
         return
-    if (seen.test_rows([row.text for row in rows]) < 0).all():
+    has_other_texts = now.text != then.text and (seen.test_rows([r.text for r in rows]) < 0).all()
+    if has_other_texts or then.feature not in ((), now.feature):
         raise InputError(
-            f"It was trained on other columns ({preview(then)}). To compare the two, run "
-            "`labelspace evaluate` with --against on new rows that have the columns of both."
+            f"It was trained on other columns ({preview([*then.text, *then.feature])}). To compare "
+            "the two, run `labelspace evaluate` with --against on new rows that have the columns "
+            "of both."
         )

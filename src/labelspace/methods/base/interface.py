@@ -30,7 +30,7 @@ SCORING_SHARE = 1 / 3
 """Scoring a text takes about this share of the time of training on it once."""
 
 EncoderUse = Literal["frozen", "table", "finetune"]
-ExportForm = Literal["ngrams", "sentence-linear", "token-network", "blend"]
+ExportForm = Literal["ngrams", "sentence-linear", "token-network", "columns", "blend"]
 
 
 class Traits(NamedTuple):
@@ -43,6 +43,7 @@ class Traits(NamedTuple):
         zero_shot: Whether it predicts classes that have no training text.
         sample_weight: Whether its training follows `Examples.weights`.
         export: The form in which `labelspace export` writes it, if it can.
+        reads_text: Whether it reads the texts, and not only the feature columns beside them.
     """
 
     members: tuple[str, ...] = ()
@@ -51,6 +52,7 @@ class Traits(NamedTuple):
     zero_shot: bool = False
     sample_weight: bool = False
     export: ExportForm | None = None
+    reads_text: bool = True
 
 
 class BaseSettings(BaseModel):

@@ -1,28 +1,23 @@
 """Logistic regression on sentence vectors."""
 
-import warnings
 from itertools import product
 from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
 from pydantic import Field, PositiveFloat
-from scipy import special
 from torch import Tensor
 
 from labelspace.features.base import Spec
 from labelspace.features.tokens import StatesSpec
 from labelspace.methods.base.interface import DEFAULT_ENCODER, Traits
+from labelspace.methods.base.logistic import fit_logistic, logistic_scores
 from labelspace.methods.base.method import Method
-from labelspace.methods.base.search import class_weights, search
+from labelspace.methods.base.search import search
 from labelspace.methods.base.task import Task
 from labelspace.methods.base.zero_shot import NameAnchors, ZeroShotSettings
 from labelspace.training.batches import Examples
 from labelspace.training.trainer import Trainer
-
-MAX_ITERATIONS = 200
-IMPOSSIBLE = -30.0
-"""The logit of an outcome that no training text has."""
 
 
 class EmbeddingLinearSettings(ZeroShotSettings):
@@ -63,33 +58,6 @@ class Choice(NamedTuple):
     cost: float
 
 
-def fit_softmax(
-    x: np.ndarray,
-    y: np.ndarray,
-    classes: int,
-    cost: float,
-    balanced: bool,
-    sample_weight: np.ndarray | None = None,
-) -> np.ndarray:
-    """Fit one logistic regression, as classes x (width + 1) weights with the biases last."""
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.linear_model import LogisticRegression
-
-    seen = np.unique(y)
-    weights = np.zeros((classes, x.shape[1] + 1), dtype=np.float32)
-    weights[:, -1] = IMPOSSIBLE
-    weights[seen, -1] = 0
-    if len(seen) > 1:
-        weighting = class_weights(y, balanced)
-        regression = LogisticRegression(C=cost, class_weight=weighting, max_iter=MAX_ITERATIONS)
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            warnings.filterwarnings("ignore", "The number of unique classes", UserWarning)
-            regression.fit(x, y, sample_weight)
-        fitted = seen[1:] if len(seen) == 2 else seen  # With two classes, the first logit is 0.
-        weights[fitted] = np.column_stack([regression.coef_, regression.intercept_])
-    return weights
-
-
 class EmbeddingLinear(Method[EmbeddingLinearSettings]):
     """Logistic regression on a frozen encoder's sentence vectors, tuned on the validation split.
 
@@ -128,25 +96,15 @@ class EmbeddingLinear(Method[EmbeddingLinearSettings]):
 
     def fit_weights(self, x: np.ndarray, train: Examples, choice: Choice) -> np.ndarray:
         """The L x (width + 1) weights for one choice of settings, with the biases last."""
-        tree, centre, labels = self.task.taxonomy, x.mean(0), train.labels
-        options = choice.cost, choice.balanced, train.weights
-        spread = float(np.sqrt(x.var(0).sum())) or 1.0
+        centre, spread = x.mean(0), float(np.sqrt(x.var(0).sum())) or 1.0
         x = (x - centre) / spread
-        if tree.multi:
-            columns = (column.toarray().ravel().astype(int) for column in labels.T.tocsr())
-            pairs = [fit_softmax(x, y, 2, *options) for y in columns]
-            weights = np.stack([present - absent for absent, present in pairs])
-        else:
-            weights = fit_softmax(x, tree.specific(labels).argmax(1), len(tree), *options)
+        weights = fit_logistic(x, train, self.task.taxonomy, choice.cost, choice.balanced)
         slopes = weights[:, :-1] / spread  # The stored weights apply to the vectors as they come.
         return np.column_stack([slopes, weights[:, -1] - slopes @ centre])
 
     def scores(self, x: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Map N sentence vectors to N x L scores."""
-        tree, logits = self.task.taxonomy, x @ weights[:, :-1].T + weights[:, -1]
-        if tree.multi:
-            return np.asarray(special.expit(logits))
-        return np.asarray(special.softmax(logits, 1) @ tree.lineage).clip(max=1)
+        return logistic_scores(x, weights, self.task.taxonomy)
 
     def fit(self, train: Examples, valid: Examples, trainer: Trainer) -> None:
         x_train, x_valid = self.task.sentence_vectors(train), self.task.sentence_vectors(valid)
