@@ -73,43 +73,69 @@ entries:
       finetune with HGCLR's head: the first token's state, one sigmoid per label, and no prior
       logits.
 
-# The blocks with `refit` hold the methods and the encoder that `labelspace compare` chooses for each
-# set with its default budget, on each text's first 128 tokens. The PubMed abstracts are read whole.
+# The blocks with `refit` hold what `labelspace compare` chooses for each set with its default budget.
 blocks:
   - &recipe
-    datasets: [banking77, trec]
-    methods: [tfidf-linear, embedding-linear, tree-anchors, ensemble]
+    datasets: [banking77]
+    methods: [tfidf-linear, nb-svm, word-cnn, embedding-linear, tree-anchors, ensemble]
     refit: valid
     entries: &entries
-      ensemble: {settings: {members: [tfidf-linear, embedding-linear, tree-anchors]}}
+      word-cnn: {settings: {epochs: 3, batch_size: 64}}
+      ensemble: &blend {settings: {members: [nb-svm, word-cnn, embedding-linear, tree-anchors]}}
     defaults: &large
-      {encoder: sentence-transformers/all-mpnet-base-v2, max_tokens: 128, pooled: false}
+      encoder: sentence-transformers/all-mpnet-base-v2
+      max_tokens: 128
+      windows: true
+      inner_layers: true
+      label_texts: true
+      pooled: false
     note: On banking77, clinc150-imbalanced and trec the frozen encoder is all-mpnet-base-v2.
-  - <<: *recipe
-    datasets: [banking77-10shot]
-    entries: {<<: *entries, tree-anchors: {settings: {epochs: 18, patience: 10}}}
   - <<: *recipe
     datasets: [clinc150-imbalanced]
     defaults: {<<: *large, other: oos}
-  - <<: *recipe
-    datasets: [goemotions, reuters90]
-    defaults: {<<: *large, encoder: sentence-transformers/all-MiniLM-L6-v2}
-    note: On goemotions and reuters90 the frozen encoder is all-MiniLM-L6-v2.
+  - &without_words
+    <<: *recipe
+    datasets: [trec]
+    methods: [tfidf-linear, nb-svm, embedding-linear, tree-anchors, ensemble]
+    seeds: 3
+    entries:
+      ensemble: &three {settings: {members: [nb-svm, embedding-linear, tree-anchors]}}
+  - <<: *without_words
+    datasets: [banking77-10shot]
+    entries: {ensemble: *three, tree-anchors: {settings: {epochs: 18, patience: 10}}}
   - <<: *recipe
     datasets: [germeval2018]
+    entries: {ensemble: *blend}
     defaults: {<<: *large, encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2}
     note: On germeval2018 the frozen encoder is paraphrase-multilingual-MiniLM-L12-v2.
-  - &abstracts
+  - &small
     <<: *recipe
+    datasets: [goemotions]
+    entries: {ensemble: *blend, word-cnn: {settings: {epochs: 3, batch_size: 128}}}
+    defaults: &minilm {<<: *large, encoder: sentence-transformers/all-MiniLM-L6-v2}
+    note: On the other sets it is all-MiniLM-L6-v2, which reads long texts in windows.
+  - <<: *small
+    datasets: [emotion]
+    methods: [tfidf-linear, nb-svm, word-cnn, embedding-linear, tree-anchors, finetune, ensemble]
+    entries:
+      <<: *entries
+      finetune: {settings: {layers: 2, backbone_lr: 5.0e-4, batch_size: 64, epochs: 2, refit: false}}
+      ensemble: {settings: {members: [nb-svm, word-cnn, embedding-linear, tree-anchors, finetune]}}
+  - &long
+    <<: *small
     datasets: [chemical-exposure]
-    defaults:
-      {<<: *large, encoder: sentence-transformers/all-MiniLM-L6-v2, max_tokens: 1024, windows: true}
-    note: >-
-      On hallmarks-of-cancer and chemical-exposure the frozen encoder is all-MiniLM-L6-v2, which
-      reads each whole abstract in windows.
-  - <<: *abstracts
+    entries: {ensemble: *blend}
+    defaults: {<<: *minilm, max_tokens: 1024}
+  - <<: *long
     datasets: [hallmarks-of-cancer]
-    entries: {<<: *entries, tree-anchors: {settings: {epochs: 9, patience: 10}}}
+    entries:
+      ensemble: *blend
+      word-cnn: &longer {settings: {epochs: 9, patience: 10}}
+      tree-anchors: *longer
+  - <<: *long
+    datasets: [reuters90]
+    methods: [tfidf-linear, nb-svm, embedding-linear, tree-anchors, ensemble]
+    entries: {ensemble: *three}
 
   # The LSCL paper's Table 2. The methods' defaults are its schedule, with early stopping.
   - &lscl

@@ -6,7 +6,8 @@ from huggingface_hub import constants
 
 from labelspace.automl import encoders
 from labelspace.automl.encoders import LARGE, LARGE_MULTILINGUAL, MULTILINGUAL, SMALL
-from labelspace.automl.recipe import Planner, Request
+from labelspace.automl.planner import Planner
+from labelspace.automl.recipe import Request
 from labelspace.automl.workload import REFERENCE, Hardware, Speed, Workload, has_gpu
 from labelspace.data.language import foreign_language
 from labelspace.scheduling.cluster import Cluster

@@ -9,7 +9,14 @@ import numpy as np
 from pydantic import Field, PositiveFloat, ValidationError
 
 from labelspace.automl.fit import Methods, fit_best, with_members
-from labelspace.automl.recipe import DEFAULT_MINUTES, Planner, Recipe, Request
+from labelspace.automl.planner import Planner
+from labelspace.automl.recipe import (
+    DEFAULT_MINUTES,
+    FEATURE_COLUMNS,
+    Recipe,
+    Request,
+    with_feature_columns,
+)
 from labelspace.automl.workload import Hardware, Workload
 from labelspace.data import splits
 from labelspace.data.corpus import Corpus
@@ -17,6 +24,8 @@ from labelspace.data.rows import Row
 from labelspace.data.taxonomy import Taxonomy
 from labelspace.datasets.schema import Strict
 from labelspace.errors import InputError, explain
+from labelspace.exported.feature_columns import cells_of
+from labelspace.methods import registry
 from labelspace.model.predictor import Predictor
 from labelspace.model.refitting import Refit
 
@@ -62,6 +71,29 @@ def choose_recipe(workload: Workload, request: Request, folder: Path) -> Recipe:
     return Planner(workload, Hardware.here(folder), request).choose_aloud()
 
 
+def _with_columns(methods: Methods, rows: Sequence[Row]) -> Methods:
+    """The methods, and if the rows have feature columns, a blend of those with the texts last."""
+    readers = {
+        name: settings
+        for name, settings in methods.items()
+        if not settings.blends() and registry.method(name).traits(settings).reads_text
+    }
+    has_features = bool(cells_of(rows[0].text))
+    if not readers or (not has_features and FEATURE_COLUMNS in methods):
+        raise InputError(
+            f"{FEATURE_COLUMNS} only adds to a method that reads the text. Name such a method, and "
+            "name the columns with `feature`."
+        )
+    if not has_features:
+        return methods
+    last = list(methods.values())[-1]
+    shared = {"other": last.other, "zero_shot": last.predicts_unseen()}
+    added = with_feature_columns(list(readers))
+    return readers | {
+        name: registry.method(name).settings(own, shared) for name, own in added.items()
+    }
+
+
 def fit_rows(
     rows: Sequence[Row],
     taxonomy: Taxonomy,
@@ -94,7 +126,8 @@ def fit_rows(
     else:
         defaults = {"calibrate": True, **({"encoder": options.encoder} if options.encoder else {})}
         methods = with_members(options.method, options.settings, defaults)
-        keep, refit = options.method, options.refit
+        methods = _with_columns(methods, rows)
+        keep, refit = list(methods)[-1], options.refit
     train = corpus.take(np.flatnonzero(~held_out))
     valid = corpus.take(np.flatnonzero(held_out)) if held_out.any() else train
     return fit_best(

@@ -52,7 +52,7 @@ def _folder(name: str) -> Path:
 
 def named(name: str) -> Encoder:
     """A user's encoder. If its `config.json` is not on disk, it counts as large as BERT-base."""
-    for known in (SMALL, LARGE, MULTILINGUAL):
+    for known in (SMALL, LARGE, MULTILINGUAL, LARGE_MULTILINGUAL):
         if name == known.name:
             return known
     name = str(Path(name).absolute()) if Path(name).is_dir() else name

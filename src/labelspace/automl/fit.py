@@ -86,11 +86,10 @@ def fit_methods(
 
 def winner_of(results: Mapping[str, FitResult]) -> str:
     """The name of the result that is best on the held-out texts."""
-    ranks = {}
-    for name, result in results.items():
-        predictor = result.predictor
-        scores = predictor.decision.validation_scores(result.scores, result.held_out.labels)
-        ranks[name] = [selection.Rank(predictor.traits.zero_shot, scores["macro_f1"])]
+    ranks = {
+        name: [selection.Rank(each.predictor.traits.zero_shot, each.macro_f1 + each.head_start)]
+        for name, each in results.items()
+    }
     return selection.winner(ranks)[0]
 
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from labelspace.automl.fit import fit_methods, winner_of
-from labelspace.automl.recipe import CONTROL, FOLDS, Planner, Recipe, Request
+from labelspace.automl.planner import Planner
+from labelspace.automl.recipe import CONTROL, FOLDS, Recipe, Request
 from labelspace.automl.workload import Hardware, Workload
 from labelspace.data import splits
 from labelspace.data.corpus import Corpus

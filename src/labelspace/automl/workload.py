@@ -1,5 +1,6 @@
 """What a recipe is chosen from: the size and kind of the data, and the machine."""
 
+import re
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,13 +13,17 @@ from labelspace.automl import encoders
 from labelspace.data.language import foreign_language
 from labelspace.data.rows import Row
 from labelspace.data.taxonomy import Kind, Taxonomy
+from labelspace.data.train_sample import MIN_TEXTS_PER_LABEL
 from labelspace.datasets.schema import Size
+from labelspace.exported.feature_columns import cells_of
 from labelspace.scheduling import sizing
 from labelspace.scheduling.cluster import Cluster
 from labelspace.scheduling.machine import count_gpus
 
 TEXTS_SAMPLED = 5000
-BYTES_PER_TOKEN = 4.2
+PIECE = re.compile(r"[a-zA-Z]{1,8}|\d{1,3}|[^\W\u2e80-\U0010ffff]{1,3}|\S")
+"""About one word piece. The real count needs a tokenizer, and choosing downloads nothing."""
+MAX_CHARACTERS_COUNTED = 40_000
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,7 @@ class Workload:
         kind: The kind of the labels.
         lengths: The estimated number of word pieces in each of a sample of the texts.
         language: The code of the main language besides English, if there is one.
+        has_features: Whether the texts come with feature columns.
     """
 
     train: int
@@ -42,6 +48,7 @@ class Workload:
     kind: Kind
     lengths: np.ndarray
     language: str | None = None
+    has_features: bool = False
 
     @classmethod
     def of(
@@ -53,11 +60,13 @@ class Workload:
         """
         texts = [row.text for row, split in zip(rows, splits, strict=True) if split != "test"]
         sample = texts[:: 1 + len(texts) // TEXTS_SAMPLED]
-        sizes = np.array([len(text.encode(errors="replace")) for text in sample])
+        lengths = np.array([2 + len(PIECE.findall(t, 0, MAX_CHARACTERS_COUNTED)) for t in sample])
         train, valid, test = (splits.count(name) for name in ("train", "valid", "test"))
-        lengths = 2 + sizes / BYTES_PER_TOKEN
         language = foreign_language(sample) if encoded else None
-        return cls(train, valid, test, len(taxonomy), taxonomy.kind, lengths, language)
+        has_features = any(map(cells_of, sample))
+        return cls(
+            train, valid, test, len(taxonomy), taxonomy.kind, lengths, language, has_features
+        )
 
     def tokens_per_text(self, max_tokens: int = sizing.MAX_TOKENS) -> float:
         """The mean number of word pieces, when texts are cut to `max_tokens`."""
@@ -66,6 +75,10 @@ class Workload:
     def share_cut(self, max_tokens: int) -> float:
         """The share of the texts that are longer than `max_tokens`."""
         return float((self.lengths > max_tokens).mean())
+
+    def sampled(self, share: float) -> float:
+        """About how many texts `train_sample` takes of train."""
+        return min(self.train, share * self.train + MIN_TEXTS_PER_LABEL / 2 * self.labels)
 
     @property
     def size(self) -> Size:

@@ -7,7 +7,8 @@ from typing import Any
 
 import yaml
 
-from labelspace.automl.recipe import Planner, Request
+from labelspace.automl.planner import Planner
+from labelspace.automl.recipe import Request
 from labelspace.automl.workload import Hardware, Workload, has_gpu
 from labelspace.commands.comparison import inputs, migrations, planning, publishing, workflow
 from labelspace.commands.comparison.folder import (

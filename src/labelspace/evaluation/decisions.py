@@ -115,7 +115,7 @@ class Decision:
         return Counts.of(gold, self.labels(scores)).headline()
 
     def fit_threshold(self, scores: np.ndarray, gold: sparse.csr_array) -> "Decision":
-        """Choose `rarity` and `threshold` to maximise micro-F1 plus macro-F1.
+        """Choose `rarity` and `threshold` to maximise micro-F1 plus macro-F1. `rarity` only rises.
 
         Args:
             scores: N x L scores of valid.
@@ -133,6 +133,7 @@ class Decision:
         candidates = [
             replace(self, rarity=rarity, threshold=special.expit(cutoff))
             for rarity in (0.0, 0.125, 0.25, 0.5, 0.75, 1.0)
+            if rarity >= self.rarity
             for cutoff in cutoffs
         ]
 

@@ -1,5 +1,6 @@
 """The order in which fitted models are preferred. Test scores play no part in it."""
 
+import math
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any, NamedTuple, TypeVar
@@ -13,7 +14,7 @@ class Rank(NamedTuple):
     Attributes:
         zero_shot: Whether it can predict the classes that have no text. No held-out score can
             show that, so it comes first.
-        macro_f1: Its score on valid, or by cross-validation.
+        macro_f1: Its score on valid, or by cross-validation, with any `head_start`.
 
     >>> Rank(zero_shot=True, macro_f1=0.80) > Rank(zero_shot=False, macro_f1=0.82)
     True
@@ -21,6 +22,17 @@ class Rank(NamedTuple):
 
     zero_shot: bool
     macro_f1: float
+
+
+def head_start(macro_f1: float, texts: int, is_blend: bool) -> float:
+    """How far a method must lead a blend to be preferred: two standard errors of a share.
+
+    On few texts, some member often leads by luck, and then does worse than the blend on new ones.
+
+    >>> head_start(0.9, 400, is_blend=True), head_start(1.0, 400, is_blend=True)
+    (0.03, 0.0)
+    """
+    return round(2 * math.sqrt(max(macro_f1 * (1 - macro_f1), 0) / texts), 4) if is_blend else 0.0
 
 
 def ranking(entries: Mapping[KeyT, Sequence[Rank]]) -> list[KeyT]:
@@ -49,6 +61,11 @@ def winner(entries: Mapping[KeyT, Sequence[Rank]]) -> tuple[KeyT, int]:
 def is_zero_shot(record: Mapping[str, Any]) -> bool:
     """Whether the run with this `run.json` predicts the classes that have no text."""
     return bool(record.get("settings", {}).get("zero_shot"))
+
+
+def rank_of(record: Mapping[str, Any], macro_f1: float) -> Rank:
+    """The standing of the run with this `run.json` and this held-out score."""
+    return Rank(is_zero_shot(record), macro_f1 + record.get("head_start", 0))
 
 
 def held_out_scores(record: Mapping[str, Any]) -> dict[str, float]:

@@ -24,6 +24,7 @@ from .windows import Windows
 TOKENS_PER_BATCH = 512
 WORDS_REMEMBERED, MAX_LENGTH_REMEMBERED = 50_000, 30
 MAX_DENSE_WEIGHTS = 10_000_000
+PADDING, UNKNOWN = 0, 1
 
 States: TypeAlias = list[tuple[list[int], np.ndarray]]
 """Batches of texts of one length: their positions, and their texts x tokens x width states."""
@@ -141,6 +142,18 @@ def _known(terms: Iterable[str], ids: dict[str, int]) -> list[int]:
     return [each for each in map(ids.get, terms) if each is not None]
 
 
+def _words(text: str, patterns: dict[str, str]) -> list[str]:
+    if text.isascii():
+        return re.findall(patterns["ascii"], text.lower())
+    words: list[str] = []
+    parts = regex.split(patterns["emoji"], text) if "emoji" in patterns else [text]
+    for position, part in enumerate(parts):
+        bare = regex.sub(patterns["dropped"], "", part) if "dropped" in patterns else part
+        normal = unicodedata.normalize("NFKC", bare).lower()
+        words += [bare] if position % 2 else regex.findall(patterns["any_script"], normal)
+    return words
+
+
 class Ngrams(Classifier):
     """TF-IDF vectors of words, word pairs and character n-grams, with sparse linear weights."""
 
@@ -155,18 +168,6 @@ class Ngrams(Classifier):
             terms = np.repeat(np.arange(shape[0]), np.diff(arrays["starts"]))
             self.dense[terms, arrays["labels"]] = arrays["weights"]
 
-    def _words(self, text: str) -> list[str]:
-        patterns = self.stored["patterns"]
-        if text.isascii():
-            return re.findall(patterns["ascii"], text.lower())
-        words: list[str] = []
-        parts = regex.split(patterns["emoji"], text) if "emoji" in patterns else [text]
-        for position, part in enumerate(parts):
-            bare = regex.sub(patterns["dropped"], "", part) if "dropped" in patterns else part
-            normal = unicodedata.normalize("NFKC", bare).lower()
-            words += [bare] if position % 2 else regex.findall(patterns["any_script"], normal)
-        return words
-
     def _character_ids(self, word: str) -> list[int]:
         """The ids of the known character n-grams of one word."""
         padded = f" {word} "
@@ -180,7 +181,7 @@ class Ngrams(Classifier):
         return terms, values / max(np.sqrt(values @ values), TINY)
 
     def _logits(self, text: str) -> np.ndarray:
-        words, arrays = self._words(text), self.arrays
+        words, arrays = _words(text, self.stored["patterns"]), self.arrays
         pairs = map(" ".join, pairwise(words))
         terms, values = self._tfidf(_known([*words, *pairs], self.ids["words"]))
         if self.ids["characters"]:
@@ -202,6 +203,30 @@ class Ngrams(Classifier):
 
     def scores(self, texts: Sequence[str], states: list[States]) -> np.ndarray:
         return self.finished(self.activation(np.stack([self._logits(text) for text in texts])))
+
+
+class WordNetwork(Classifier):
+    """Filters over word vectors, the maximum of each in the text, and a linear layer."""
+
+    def __init__(self, folder: Path, stored: dict[str, Any], tree: Tree) -> None:
+        super().__init__(folder, stored, tree)
+        vocabulary = json.loads((folder / stored["terms"]).read_text(encoding="utf-8"))
+        self.ids = {word: row for row, word in enumerate(vocabulary)}
+        self.kernels = np.ascontiguousarray(self.arrays["filter_weight"].transpose(2, 1, 0))
+
+    def _features(self, text: str) -> np.ndarray:
+        words, region = _words(text, self.stored["patterns"]), len(self.kernels)
+        ids = [self.ids.get(word, UNKNOWN) for word in words[: self.stored["max_words"]]]
+        margin = [PADDING] * (region // 2)
+        x = self.arrays["table"][[*margin, *(ids or [PADDING]), *margin]].astype(np.float32)
+        positions = len(x) - region + 1
+        activations = sum(x[at : at + positions] @ each for at, each in enumerate(self.kernels))
+        return np.asarray((np.max(activations, 0) + self.arrays["filter_bias"]).clip(min=0))
+
+    def scores(self, texts: Sequence[str], states: list[States]) -> np.ndarray:
+        features = np.stack([self._features(text) for text in texts], dtype=np.float64)
+        logits = features @ self.arrays["weights"].T + self.arrays["bias"]
+        return self.finished(self.activation(logits))
 
 
 class FeatureColumns(Classifier):
@@ -233,6 +258,7 @@ class Blend(Classifier):
 KINDS: dict[str, type[Classifier]] = {
     "network": Network,
     "ngrams": Ngrams,
+    "words": WordNetwork,
     "columns": FeatureColumns,
     "blend": Blend,
 }

@@ -42,6 +42,11 @@ class Spec(BaseModel):
         """How many word pieces of a text it reads, if it has such a limit."""
         return None
 
+    @property
+    def share_of_train(self) -> float:
+        """The share of the training texts that it is applied to. `train_sample` draws them."""
+        return 1.0
+
     def seconds(self, tokens: float) -> float:
         """Estimate the time to featurize on one CPU core, with an encoder of MiniLM's size."""
         return 1e-6 * self.effort * tokens

@@ -5,8 +5,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from labelspace.data.corpus import row_count, stream
+from labelspace.data.corpus import CHUNK, Corpus, row_count, stream
 from labelspace.data.ragged import Ragged
+from labelspace.data.rows import chunks
+from labelspace.data.train_sample import train_sample
 from labelspace.datasets.resources import Resources
 from labelspace.features.base import Featurizer, Spec
 from labelspace.files import checksums, link, write_json
@@ -16,6 +18,14 @@ from labelspace.training.parts import PART, discard_part, make_part
 MANIFEST = "cache.json"
 MAX_TEST_BYTES = 2**30
 """A larger test set is featurized as it streams past the model, unless that would be slow."""
+
+
+def cached_texts(spec: Spec, data: Path, split: str) -> Iterator[list[str]]:
+    """Yield, in chunks, those texts of a prepared data set's split whose features are cached."""
+    if split == "train" and spec.share_of_train < 1:
+        yield from chunks(train_sample(Corpus.load(data, split), spec.share_of_train).texts, CHUNK)
+    else:
+        yield from (texts for _, texts in stream(data / f"{split}.parquet"))
 
 
 def build(
@@ -46,18 +56,18 @@ def build(
     link(work / "featurizer" / PART, cache / "featurizer")
     featurizer = spec.at(cache / "featurizer")
     # Valid comes first, so that loading an encoder does not count in the time per text.
-    chunks = {split: _featurize(featurizer, data, split, work) for split in ("valid", "train")}
-    texts = row_count(data / "train.parquet")
-    train_bytes = sum(Ragged.open(folder / PART).values.nbytes for folder in chunks["train"])
+    parts = {split: _featurize(featurizer, data, split, work) for split in ("valid", "train")}
+    texts = sum(len(Ragged.open(folder / PART)) for folder in parts["train"])
+    train_bytes = sum(Ragged.open(folder / PART).values.nbytes for folder in parts["train"])
     test_bytes = train_bytes / texts * row_count(data / "test.parquet")
     if spec.always_cache_test or test_bytes <= MAX_TEST_BYTES:
-        chunks["test"] = _featurize(featurizer, data, "test", work)
+        parts["test"] = _featurize(featurizer, data, "test", work)
 
-    for split, folders in chunks.items():
+    for split, folders in parts.items():
         Ragged.write(_consume(folders), cache / split)
     discard_part(work)
-    train_seconds = sum(chunks["train"].values())
-    seconds = fit_seconds + sum(chunks["valid"].values()) + train_seconds
+    train_seconds = sum(parts["train"].values())
+    seconds = fit_seconds + sum(parts["valid"].values()) + train_seconds
     times = {"seconds": seconds, "seconds_per_text": train_seconds / texts}
     write_json(cache / MANIFEST, {"files": checksums(cache), **times})
 
@@ -71,7 +81,7 @@ def _featurize(
         Ragged.write([featurizer.transform(texts)], folder)
 
     seconds = {}
-    for number, (_, texts) in enumerate(stream(data / f"{split}.parquet")):
+    for number, texts in enumerate(cached_texts(featurizer.spec, data, split)):
         folder = work / f"{split}-{number}"
         seconds[folder] = make_part(folder, partial(store, texts))
     return seconds

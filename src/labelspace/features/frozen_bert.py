@@ -13,6 +13,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from labelspace.features.inner_layers import with_inner_layers
+
 MPNET_PADDING_ID = 1
 MPNET_NAMES = {
     "attn.q.": "self.query.",
@@ -63,9 +65,13 @@ class FrozenBert:
     Args:
         config: The content of its `config.json`.
         weights: The tensors of a transformers `BertModel` or `MPNetModel`, by name.
+        inner_layers: Whether the states go through `with_inner_layers`.
     """
 
-    def __init__(self, config: Mapping[str, Any], weights: Mapping[str, Tensor]) -> None:
+    def __init__(
+        self, config: Mapping[str, Any], weights: Mapping[str, Tensor], inner_layers: bool = False
+    ) -> None:
+        self.inner_layers = inner_layers
         self.config, self.is_mpnet = config, config["model_type"] == "mpnet"
         self.weights = {_bert_name(name): tensor for name, tensor in weights.items()}
 
@@ -115,13 +121,17 @@ class FrozenBert:
     def __call__(self, batches: Sequence[Tensor]) -> list[Tensor]:
         x = self._norm("embeddings", torch.cat([self._embed(ids).flatten(0, 1) for ids in batches]))
         biases = [self._attention_bias(ids.shape[1]) for ids in batches]
+        inputs = []
         for number in range(self.config["num_hidden_layers"]):
+            if self.inner_layers:
+                inputs.append(_unpack(x, batches))
             name = f"encoder.layer.{number}"
             attended = self._attention(f"{name}.attention.self", x, batches, biases)
             x = self._output(f"{name}.attention.output", attended, x)
             hidden = F.gelu(self._linear(f"{name}.intermediate.dense", x))
             x = self._output(f"{name}.output", hidden, x)
-        return _unpack(x, batches)
+        last = _unpack(x, batches)
+        return list(map(with_inner_layers, last, zip(*inputs, strict=True))) if inputs else last
 
 
 def _unpack(x: Tensor, batches: Sequence[Tensor]) -> list[Tensor]:

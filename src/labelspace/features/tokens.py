@@ -42,10 +42,20 @@ class PiecesSpec(Spec):
     use_prefix: bool = Field(
         True, description="Whether texts get the prefix that the network expects, such as E5's."
     )
+    train_share: float = Field(1.0, description="The share of the training texts to read.")
+
+    @classmethod
+    def of(cls, settings: BaseModel, **others: Any) -> Self:
+        """The specification that a method's settings of the same names give, with `others`."""
+        return cls(**settings.model_dump(include=set(cls.model_fields)), **others)
 
     @property
     def token_limit(self) -> int:
         return self.max_tokens
+
+    @property
+    def share_of_train(self) -> float:
+        return self.train_share
 
     def needs(self) -> list[Need]:
         return [Need("encoder", self.encoder)]
@@ -62,11 +72,7 @@ class StatesSpec(PiecesSpec):
     effort: ClassVar[float] = 200
     pooled: bool = Field(False, description="Whether to keep only one pooled state per text.")
     windows: bool = Field(False, description="Whether a long text is read in several windows.")
-
-    @classmethod
-    def of(cls, settings: BaseModel) -> Self:
-        """The specification that a method's settings of the same names give."""
-        return cls(**settings.model_dump(include=set(cls.model_fields)))
+    inner_layers: bool = Field(False, description="Whether the inner layers' states are added.")
 
     def cache_bytes(self, texts: int, tokens: float) -> float:
         return 2 * 768 * (texts if self.pooled else tokens)
@@ -123,6 +129,11 @@ class Pieces(Featurizer[PiecesSpec]):
         """Whether it is to read on beyond the encoder's limit."""
         return False
 
+    @property
+    def inner_layers(self) -> bool:
+        """Whether its token states go through `with_inner_layers`."""
+        return False
+
     @cached_property
     def tokenizer(self) -> Tokenizer:
         return transformer.load_tokenizer(self.folder)
@@ -166,7 +177,7 @@ class Pieces(Featurizer[PiecesSpec]):
 
     @cached_property
     def _frozen(self) -> Any:
-        return transformer.load_frozen(self.folder)
+        return transformer.load_frozen(self.folder, self.inner_layers)
 
     def states(self, texts: Sequence[str], pooled: bool) -> Ragged:
         """Run the frozen encoder on texts or label phrases, after the prefix if it has one.
@@ -209,6 +220,11 @@ class States(Pieces):
     @property
     def in_windows(self) -> bool:
         return self.spec.windows
+
+    @property
+    def inner_layers(self) -> bool:
+        # Under any other pooling, they would change the sentence vector.
+        return self.spec.inner_layers and not self.pooled and self.metadata.pooling == "mean"
 
     def sentence_vectors(self, features: Ragged) -> np.ndarray:
         texts = (features[row] for row in range(len(features)))

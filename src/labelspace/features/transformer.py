@@ -19,6 +19,7 @@ from torch import Tensor, nn
 
 from labelspace.exported.windows import Windows
 from labelspace.features.frozen_bert import FrozenBert, is_supported
+from labelspace.features.inner_layers import with_inner_layers
 from labelspace.features.pretrained import (
     LOCAL_ONLY,
     import_transformers,
@@ -114,16 +115,32 @@ def load_network(folder: Path) -> Any:
     return network
 
 
-def load_frozen(folder: Path) -> Network:
-    """That network, frozen and on the best device."""
+class TokenStates(nn.Module):
+    """Maps B x T unpadded word-piece ids to a transformers network's B x T x width states.
+
+    With `inner_layers`, they go through `with_inner_layers`.
+    """
+
+    def __init__(self, network: Any, inner_layers: bool = False) -> None:
+        super().__init__()
+        self.network, self.inner_layers = network, inner_layers
+
+    def forward(self, ids: Tensor) -> Any:
+        if not self.inner_layers:
+            return self.network(input_ids=ids).last_hidden_state
+        output = self.network(input_ids=ids, output_hidden_states=True)
+        return with_inner_layers(output.last_hidden_state, output.hidden_states[:-1])
+
+
+def load_frozen(folder: Path, inner_layers: bool = False) -> Network:
+    """That network, frozen and on the best device. `TokenStates` describes `inner_layers`."""
     config, device = read_json(folder / "config.json"), best_device()
     if is_supported(config):
         stored = load_file(folder / "model.safetensors")
-        return FrozenBert(
-            config, {name: each.to(device, copy=True) for name, each in stored.items()}
-        )
-    network = load_network(folder).eval().to(device)
-    return lambda batches: [network(input_ids=ids).last_hidden_state for ids in batches]
+        weights = {name: each.to(device, copy=True) for name, each in stored.items()}
+        return FrozenBert(config, weights, inner_layers)
+    network = TokenStates(load_network(folder), inner_layers).eval().to(device)
+    return lambda batches: list(map(network, batches))
 
 
 def mean_piece_vectors(table: np.ndarray, tokenizer: Tokenizer, texts: Sequence[str]) -> np.ndarray:

@@ -16,12 +16,15 @@ from labelspace.evaluation.decisions import Decision
 from labelspace.exported.exported_model import FORMAT
 from labelspace.features.ngrams import MAX_CHARACTERS_READ, Ngrams
 from labelspace.features.tokens import Pieces
+from labelspace.features.transformer import TokenStates
+from labelspace.features.words import Words
 from labelspace.files import checksums, digest, sha256, write_text
 from labelspace.methods.general import ensemble, tfidf_linear
 from labelspace.methods.general.embedding_linear import EmbeddingLinear
 from labelspace.methods.general.feature_columns import FeatureColumns
 from labelspace.methods.general.finetune import FineTune
 from labelspace.methods.general.tree_anchors import TreeAnchors
+from labelspace.methods.general.word_cnn import WordCnn
 from labelspace.model import card, onnx_graphs
 from labelspace.model.answers import Answerer
 from labelspace.model.cascade import CascadePlan
@@ -30,8 +33,8 @@ from labelspace.model.predictor import Predictor
 from labelspace.model.quantization import quantize
 
 EXPORTABLE = (
-    "tfidf-linear, nb-svm, embedding-linear, tree-anchors, finetune, feature-columns and "
-    "ensembles of these"
+    "tfidf-linear, nb-svm, embedding-linear, tree-anchors, finetune, word-cnn without stop words, "
+    "feature-columns and ensembles of these"
 )
 USE = """## Use
 
@@ -47,7 +50,7 @@ class Exporter:
 
     Args:
         folder: An empty folder.
-        int8: Whether to store encoders in 8 bits, and the weights of n-grams in 16.
+        int8: Whether to store encoders in 8 bits, and the weights of words and n-grams in 16.
     """
 
     def __init__(self, folder: Path, int8: bool) -> None:
@@ -70,14 +73,14 @@ class Exporter:
         """Write an encoder unless it is there already, and return its number."""
         files = [pieces.folder / name for name in ("model.safetensors", "tokenizer.json")]
         prefix, windows = pieces.metadata.prefix, pieces.metadata.windows
-        key = fine_tuned or (*map(sha256, files), prefix, windows)
+        key = fine_tuned or (*map(sha256, files), prefix, windows, pieces.inner_layers)
         if key not in self.encoders:
             name = f"encoder-{len(self.encoders)}"
             stored = {"graph": f"{name}.onnx", "tokenizer": f"{name}-tokenizer.json"}
-            network = fine_tuned or pieces.network()
+            states = TokenStates(fine_tuned or pieces.network(), pieces.inner_layers)
             assert pieces.tokenizer.truncation
             limit = windows.size if windows else pieces.tokenizer.truncation["max_length"]
-            onnx_graphs.write_encoder(network, self.folder / stored["graph"], limit)
+            onnx_graphs.write_encoder(states, self.folder / stored["graph"], limit)
             if self.int8:
                 quantize(self.folder / stored["graph"])
             shutil.copyfile(files[1], self.folder / stored["tokenizer"])
@@ -129,6 +132,23 @@ class Exporter:
         }
         return stored, arrays
 
+    def words(self, predictor: Predictor, name: str) -> Part:
+        model, words = predictor.model, predictor.model.task.featurizers["words"]
+        assert isinstance(model, WordCnn) and isinstance(words, Words)
+        write_text(self.folder / f"{name}-terms.json", json.dumps(list(words.ids)))
+        (layer,), (weights, bias) = model.convolutions.layers, model.output_layer()
+        tensors = {"table": model.words.table.weight, "weights": weights, "bias": bias}
+        tensors |= {f"filter_{key}": value for key, value in layer.named_parameters()}
+        arrays = {key: value.detach().cpu().numpy() for key, value in tensors.items()}
+        arrays["table"] = arrays["table"].astype(np.float16 if self.int8 else np.float32)
+        stored = {
+            "kind": "words",
+            "terms": f"{name}-terms.json",
+            "patterns": word_patterns(words.metadata.word_splitting),
+            "max_words": words.spec.max_words,
+        }
+        return stored, arrays
+
     def columns(self, predictor: Predictor, name: str) -> Part:
         model = predictor.model
         assert isinstance(model, FeatureColumns)
@@ -148,6 +168,7 @@ class Exporter:
 
 WRITERS: dict[str | None, Callable[[Exporter, Predictor, str], Part]] = {
     "ngrams": Exporter.ngrams,
+    "words": Exporter.words,
     "sentence-linear": Exporter.network,
     "token-network": Exporter.network,
     "columns": Exporter.columns,

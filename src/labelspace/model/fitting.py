@@ -11,7 +11,9 @@ import numpy as np
 from labelspace.data.corpus import Corpus
 from labelspace.data.ragged import Ragged
 from labelspace.data.taxonomy import KINDS, Kind, Taxonomy
+from labelspace.data.train_sample import train_sample
 from labelspace.errors import InputError
+from labelspace.evaluation import selection
 from labelspace.files import link, remove
 from labelspace.methods import registry
 from labelspace.methods.base.interface import BaseMethod, BaseSettings
@@ -80,6 +82,17 @@ class FitResult:
     scores: np.ndarray
     history: list[Record]
 
+    @property
+    def macro_f1(self) -> float:
+        """Its score on the held-out texts."""
+        scores = self.predictor.decision.validation_scores(self.scores, self.held_out.labels)
+        return scores["macro_f1"]
+
+    @property
+    def head_start(self) -> float:
+        """What is added to that score when a winner is chosen."""
+        return selection.head_start(self.macro_f1, len(self.held_out), bool(self.predictor.members))
+
     def as_member(self) -> Member:
         """What an ensemble needs of this model."""
         return Member(self.predictor.folder, self.predictor.decision.probabilities(self.scores))
@@ -114,6 +127,12 @@ def valid_rows(valid: Corpus) -> np.ndarray:
 def held_out_texts(train: Corpus, valid: Corpus) -> Corpus:
     """The texts that make the choices: valid, or train and then valid if the texts have folds."""
     return valid.take(valid_rows(valid)) if train.folds is None else Corpus.join(train, valid)
+
+
+def learnt_texts(name: str, settings: BaseSettings, train: Corpus) -> Corpus:
+    """The training texts that a method learns from: all, or the sample that it asks for."""
+    specs = registry.method(name).model.featurizers(settings)
+    return train_sample(train, min((spec.share_of_train for spec in specs), default=1))
 
 
 def fit(
@@ -153,7 +172,7 @@ def fit(
         settings = settings.model_copy(update={"decoding": "closed"})
     held_out, is_held_out = held_out_texts(train, valid), valid is not train
 
-    members = cache.members
+    members, learnt = cache.members, learnt_texts(name, settings, train)
     assert len(members) == len(settings.blends()), (
         "`automl.fit.fit_methods` fits the members first."
     )
@@ -170,7 +189,7 @@ def fit(
         if held_out.folds is not None:
             scores, earlier_history = _cross_validate(name, settings, held_out, store, seed)
         train_examples, valid_examples = featurize(
-            name, settings, train, valid, folder, store, cache.caches
+            name, settings, learnt, valid, folder, store, cache.caches
         )
     train.taxonomy.save(folder / "taxonomy.json")
     model, history = train_model(
@@ -193,8 +212,11 @@ def fit(
     predictor = Predictor(name, model, decision, opened, notes or {})
     if is_held_out:
         predictor.summary = Summary.of(predictor.serving_decision, scores, gold)
+        if held_out.folds is not None and learnt is not train:  # It compares all the folds' texts.
+            train_examples, _ = featurize(name, settings, train, valid, store.new_folder(), store)
+            learnt = train
         predictor.profile = Profile.fit(
-            predictor, train, train_examples, held_out, valid_examples, scores
+            predictor, learnt, train_examples, held_out, valid_examples, scores
         )
     predictor.save()
     return FitResult(predictor, valid_examples, held_out, scores, history)
@@ -261,9 +283,8 @@ def _cross_validate(
         inside, outside = np.flatnonzero(corpus.folds == fold), np.flatnonzero(corpus.folds != fold)
         folder = store.new_folder()
         corpus.taxonomy.save(folder / "taxonomy.json")
-        train, valid = featurize(
-            name, settings, corpus.take(outside), corpus.take(inside), folder, store
-        )
+        learnt = learnt_texts(name, settings, corpus.take(outside))
+        train, valid = featurize(name, settings, learnt, corpus.take(inside), folder, store)
         model, history = train_model(name, settings, train, valid, folder, seed, verbose=False)
         scores[inside] = model.held_out_scores(valid)
         histories.append(history)

@@ -3,16 +3,18 @@
 import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from labelspace.data.corpus import CHUNK, stream
+from labelspace.data.corpus import CHUNK
 from labelspace.data.ragged import Ragged
 from labelspace.data.rows import chunks
 from labelspace.datasets.resources import Resources, user_cache
 from labelspace.features.base import Featurizer, Spec
+from labelspace.features.cache import cached_texts
 from labelspace.files import link
 
 
@@ -43,7 +45,7 @@ class FeatureStore:
         self._pretrained[spec] = cache / "featurizer"
         for split in ("train", "valid", "test"):
             if (cache / split).exists():
-                texts = (text for _, part in stream(data / f"{split}.parquet") for text in part)
+                texts = chain.from_iterable(cached_texts(spec, data, split))
                 self._remember(spec, texts, Ragged.open(cache / split))
 
     def fit_transform(

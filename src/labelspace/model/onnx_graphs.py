@@ -16,6 +16,7 @@ from torch.nn import functional as F
 from labelspace.errors import InputError
 from labelspace.exported.classifiers import open_graph
 from labelspace.features.tokens import Pieces
+from labelspace.features.transformer import TokenStates
 from labelspace.methods.base.paths import PathMethod
 from labelspace.training.batches import Batch, Padded
 
@@ -25,17 +26,6 @@ EXAMPLE_SHAPE = (2, 5)
 MAX_RELATIVE_ERROR = 1e-3
 MAX_WORK_CHECKED = 1e12
 """Tokens times weights. It covers every length of MiniLM-L6 up to 256, or of BERT up to 128."""
-
-
-class TokenStates(nn.Module):
-    """Maps B x T word-piece ids to a transformer's B x T x width states."""
-
-    def __init__(self, network: Any) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, ids: Tensor) -> Any:
-        return self.network(input_ids=ids).last_hidden_state
 
 
 class LinearHead(nn.Module):
@@ -112,29 +102,30 @@ def lengths_checked(network: Any, limit: int) -> list[int]:
 
 
 @torch.no_grad()
-def first_wrong_length(network: Any, path: Path, limit: int) -> int | None:
-    """The first number of tokens at which a graph does not give the network's states, if any."""
+def first_wrong_length(states: TokenStates, path: Path, limit: int) -> int | None:
+    """The first number of tokens at which a graph does not give these states, if any."""
+    network = states.network
     graph, rng = open_graph(path, torch.get_num_threads()), np.random.default_rng(0)
     for length in lengths_checked(network, limit):
         ids = rng.integers(network.get_input_embeddings().num_embeddings, size=(1, length))
-        expected = TokenStates(network)(torch.from_numpy(ids)).numpy()
+        expected = states(torch.from_numpy(ids)).numpy()
         error = np.linalg.norm(graph.run(None, {"ids": ids})[0] - expected, axis=-1)
         if not (error <= MAX_RELATIVE_ERROR * np.linalg.norm(expected, axis=-1)).all():
             return length
     return None
 
 
-def write_encoder(network: Any, path: Path, limit: int) -> None:
+def write_encoder(states: TokenStates, path: Path, limit: int) -> None:
     """Write a graph from `ids` to token states, and check it on texts of up to `limit` tokens.
 
     Raises:
         InputError: If the encoder has no such graph, or the graph gives other states.
     """
-    refusal = f"An encoder of the type {network.config.model_type} cannot be exported"
+    refusal = f"An encoder of the type {states.network.config.model_type} cannot be exported"
     cure = "Use labelspace.load, or train with another encoder."
     try:
-        _write(TokenStates(network), torch.full(EXAMPLE_SHAPE, 5), "ids", path, optimize=True)
-        length = first_wrong_length(network, path, limit)
+        _write(states, torch.full(EXAMPLE_SHAPE, 5), "ids", path, optimize=True)
+        length = first_wrong_length(states, path, limit)
     except OSError:
         raise
     except Exception as error:  # The errors of ONNX Runtime have no narrower base class.

@@ -14,6 +14,7 @@ from labelspace.model.inputs import FeatureStore
 from labelspace.model.manifest import Manifest
 from labelspace.model.predictor import MEMBERS, Predictor
 from labelspace.model.profile import Profile
+from labelspace.model.storage import link_model
 from labelspace.model.summary import Summary
 from labelspace.training.stage import Record
 
@@ -40,6 +41,15 @@ class TunedRun:
     model: Path
     history: Sequence[Record]
     members: Sequence["TunedRun"] = ()
+
+
+def _stays_as_it_is(member: Path, corpus: Corpus) -> bool:
+    """Whether a saved member asks not to be trained again, and knows all the corpus's labels."""
+    stored = Manifest.read(member)
+    if registry.method(stored.method).settings(stored.settings).trains_again():
+        return False
+    is_unknown = np.array(stored.statistics["ends"]) == 0
+    return not corpus.taxonomy.specific(corpus.labels).sum(0)[is_unknown].any()
 
 
 def refit(
@@ -72,8 +82,13 @@ def refit(
     for number, member in enumerate(choices.members):
         place = Path(MEMBERS, str(number))
         own = checkpoints and replace(checkpoints, folder=checkpoints.folder / place)
-        members.append(refit(member, corpus, folder / place, store, seed, added, own))
+        if _stays_as_it_is(member.model, corpus):
+            link_model(member.model, folder / place)
+            members.append(Predictor.open(folder / place))
+        else:
+            members.append(refit(member, corpus, folder / place, store, seed, added, own))
     corpus.taxonomy.save(folder / "taxonomy.json")
+    corpus = fitting.learnt_texts(name, settings, corpus)
     rows = np.random.default_rng(seed).permutation(len(corpus))[:STAND_IN_TEXTS]
     train, valid = fitting.featurize(name, settings, corpus, corpus.take(rows), folder, store)
     model, _ = fitting.train_model(

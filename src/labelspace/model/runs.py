@@ -244,6 +244,7 @@ def train_run(run: Run, folder: Path, checkpoints: Checkpoints | None = None) ->
     return {
         "valid": Counts.of(valid.labels, labels).headline(),
         "cross_validated": cross_validated,
+        "head_start": result.head_start,
         "test_scores": run.stores_scores("test"),
         "spelling": dict(predictor.notes),
         "encoders": revisions,

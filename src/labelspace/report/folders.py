@@ -211,7 +211,7 @@ class RunFolder:
     @property
     def rank(self) -> selection.Rank:
         """Its standing among the runs of its data set."""
-        return selection.Rank(selection.is_zero_shot(self.record), self.held_out_value("macro_f1"))
+        return selection.rank_of(self.record, self.held_out_value("macro_f1"))
 
     def predicted(self, split: str = "test") -> sparse.csr_array:
         """The predicted labels of valid or test, as texts x nodes."""

@@ -18,6 +18,8 @@ START_MINUTES = 20
 BASE_MEGABYTES = 4000
 PIECES_PER_WORD = 1.3
 MAX_TOKENS = 256
+LONGEST_TEXT = 4096
+"""The most tokens of a text that a recipe lets an encoder read."""
 
 # Disk is estimated for an encoder the size of BERT-base.
 ENCODER_BYTES = 450e6
@@ -87,7 +89,7 @@ def _caches_test(spec: Spec, size: Size) -> bool:
 
 def for_features(spec: Spec, size: Size) -> Needs:
     """The needs of the job that fills a featurizer's cache for a data set of this size."""
-    texts = size.train + (size.test if _caches_test(spec, size) else 0)
+    texts = round(spec.share_of_train * size.train) + (size.test if _caches_test(spec, size) else 0)
     tokens = tokens_of(size, texts, spec.token_limit)
     return Needs(
         spec.seconds(tokens),

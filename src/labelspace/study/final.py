@@ -32,7 +32,7 @@ def best_run(folders: Sequence[Path]) -> Path:
 
     def rank(folder: Path) -> selection.Rank:
         score = selection.held_out_scores(records[folder])["macro_f1"]
-        return selection.Rank(selection.is_zero_shot(records[folder]), score)
+        return selection.rank_of(records[folder], score)
 
     entry, seed = selection.winner({key: list(map(rank, seeds)) for key, seeds in entries.items()})
     return entries[entry][seed]
@@ -126,7 +126,7 @@ def run_final(
         "features": {},
         "members": {each.parent.name: read_json(each / "run.json")["key"] for each in first_seeds},
     }
-    inherited = ("valid", "cross_validated", "test_scores", "spelling", "encoders")
+    inherited = ("valid", "cross_validated", "head_start", "test_scores", "spelling", "encoders")
     return {
         "format": FORMAT,
         "key": digest(inputs),
@@ -136,7 +136,7 @@ def run_final(
         "grid_points": 1,
         "chosen": winner.parent.name,
         "chosen_seed": run.seed,
-        **{name: earlier[name] for name in inherited},
+        **{name: earlier[name] for name in inherited if name in earlier},
         "training_seconds": round(fit_seconds, 1),
         "costs": costs.of_refit(folder, fit_seconds, earlier["costs"]),
         "predictions_sha256": sha256(folder / "predictions.parquet"),

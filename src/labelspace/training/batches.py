@@ -99,6 +99,18 @@ class Examples:
         weights = None if self.weights is None else self.weights[rows]
         return Examples(inputs, self.labels[rows], weights)
 
+    def joined(self, other: Examples) -> Examples:
+        """A copy that holds these texts and then the others, which each have a weight of 1."""
+        inputs = {
+            kind: Ragged(
+                np.concatenate([own.values, other.inputs[kind].values.astype(own.values.dtype)]),
+                np.concatenate([own.offsets, own.offsets[-1] + other.inputs[kind].offsets[1:]]),
+            )
+            for kind, own in self.inputs.items()
+        }
+        weights = None if self.weights is None else np.append(self.weights, np.ones(len(other)))
+        return Examples(inputs, sparse.vstack([self.labels, other.labels], format="csr"), weights)
+
     def first_tokens(self, kind: str) -> Examples:
         """The same texts, with one input cut down to its first token, which is BERT's [CLS]."""
         whole = self.inputs[kind]

@@ -8,7 +8,16 @@ import pyarrow as pa
 from scipy import sparse
 
 from labelspace.automl.out_of_fold import out_of_fold
-from labelspace.automl.recipe import CONTROL, FINETUNE, FOLDS, SENTENCE_CONTROL, Request
+from labelspace.automl.recipe import (
+    ANCHORS,
+    CONTROL,
+    FINETUNE,
+    FOLDS,
+    NB_SVM,
+    SENTENCE_CONTROL,
+    WORD_CNN,
+    Request,
+)
 from labelspace.data.copies import input_form
 from labelspace.data.corpus import Corpus
 from labelspace.errors import InputError
@@ -20,11 +29,11 @@ from labelspace.upkeep.ranked_rows import Destination, InputRow, RankedRows, che
 
 MIN_ROWS = 2 * FOLDS
 MAX_CELLS = 100_000_000
-NETWORKS = ("tree-anchors", FINETUNE)
-"""They are left out of the recipe, since five more trainings of each would take too long."""
+LEFT_OUT = (NB_SVM, WORD_CNN, ANCHORS, FINETUNE)
+"""Five more trainings of each of these would take too long."""
 AGAINST_NOISE = {
     CONTROL: {"pairs": [True], "balanced": [False], "cost": [0.3]},
-    SENTENCE_CONTROL: {"balanced": [False], "cost": [3.0]},
+    SENTENCE_CONTROL: {"balanced": [False], "cost": [3.0], "label_texts": False},
 }
 """Strong regularisation, so that the models do not learn the wrong labels."""
 log = logging.getLogger("labelspace")
@@ -106,7 +115,7 @@ def review(
     check_free(("suggestion", "suspicion"), schema, data.name)
 
     tree, request = data.taxonomy, Request(encoder=encoder, minutes=minutes)
-    found = out_of_fold(data.rows, tree, request._replace(without=NETWORKS, settings=AGAINST_NOISE))
+    found = out_of_fold(data.rows, tree, request._replace(without=LEFT_OUT, settings=AGAINST_NOISE))
     given = Corpus.of(
         [row.text for row in data.rows], [row.paths for row in data.rows], tree
     ).labels

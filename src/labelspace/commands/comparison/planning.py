@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from labelspace.automl.recipe import DEFAULT_MINUTES, MAX_SHARE_CUT, Planner, Recipe, Request
+from labelspace.automl.planner import MAX_SHARE_CUT, Planner
+from labelspace.automl.recipe import DEFAULT_MINUTES, Recipe, Request
 from labelspace.automl.workload import REFERENCE, Speed
 from labelspace.commands.comparison.folder import DATASET
 from labelspace.data.splits import has_own_valid
@@ -82,6 +83,10 @@ def _announce(planner: Planner, recipe: Recipe, better: Recipe | None, cores: in
         lines.append(
             f"The encoder reads a text's first {limit} word pieces, which cuts about {cut:.0%} of "
             "the texts."
+        )
+    if share := recipe.defaults.get("train_share"):
+        lines.append(
+            f"The methods on the encoder learn from about {share:.0%} of the training texts."
         )
     if recipe.encoders and recipe.defaults["pooled"]:
         lines.append("To save disk space, one vector is cached per text, which scores lower.")

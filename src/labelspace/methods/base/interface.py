@@ -30,7 +30,7 @@ SCORING_SHARE = 1 / 3
 """Scoring a text takes about this share of the time of training on it once."""
 
 EncoderUse = Literal["frozen", "table", "finetune"]
-ExportForm = Literal["ngrams", "sentence-linear", "token-network", "columns", "blend"]
+ExportForm = Literal["ngrams", "words", "sentence-linear", "token-network", "columns", "blend"]
 
 
 class Traits(NamedTuple):
@@ -92,9 +92,35 @@ class BaseSettings(BaseModel):
         """Whether classes without training texts are to be predicted from their names."""
         return False
 
+    def trains_again(self) -> bool:
+        """Whether it is trained again when an ensemble that it belongs to is."""
+        return True
+
     def mixed_precision(self) -> bool:
         """Whether training may use bfloat16."""
         return True
+
+
+class LabelTextSettings(BaseSettings):
+    """The setting of a method that can learn from `Task.label_texts`."""
+
+    label_texts: bool = Field(
+        True,
+        description="Whether each label's description, or else its name, is learnt as one more "
+        "training text.",
+    )
+
+
+class SampleSettings(BaseSettings):
+    """The setting of a method whose one featurizer can be limited to a sample of train."""
+
+    train_share: float = Field(
+        1.0,
+        gt=0,
+        le=1,
+        description="The share of the training texts to learn from, to save time on large data. "
+        "Each label keeps at least 10 of its texts.",
+    )
 
 
 SettingsT = TypeVar("SettingsT", bound=BaseSettings)

@@ -97,6 +97,16 @@ class Task:
         totals = np.bincount(sibling_group, self.counts)[sibling_group]
         return _tensor(self.counts / np.maximum(totals, 1)).float()
 
+    def label_texts(self) -> Examples:
+        """Each label's description or name, as one more featurized training text of that label.
+
+        Only the labels at which some training text's path ends get one.
+        """
+        tree, nodes = self.taxonomy, np.flatnonzero(self.ends)
+        texts = [tree.words(node).replace("_", " ") for node in nodes]
+        inputs = {kind: each.transform(texts) for kind, each in self.featurizers.items()}
+        return Examples(inputs, tree.close(tree.encode([tree.names[node]] for node in nodes)))
+
     def sentence_vectors(self, examples: Examples) -> np.ndarray:
         """The frozen encoder's vector for each of N texts, scaled to length 1: N x width."""
         return self.featurizers["states"].sentence_vectors(examples.inputs["states"])

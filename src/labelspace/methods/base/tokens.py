@@ -39,6 +39,11 @@ class FrozenSettings(TrainingSettings):
         description="Whether a frozen transformer reads all `max_tokens` tokens of a text, in as "
         "many windows as it needs. Otherwise it stops at its own limit.",
     )
+    inner_layers: bool = Field(
+        False,
+        description="Whether a frozen transformer's token states also get those of its inner "
+        "layers. This leaves their mean as it is, and applies only to encoders that pool by it.",
+    )
 
     def states(self) -> StatesSpec:
         """The specification of the featurizer that computes the token states."""
@@ -63,7 +68,7 @@ class BackboneSettings(FrozenSettings):
         if self.backbone == "frozen":
             return self.states()
         use_prefix = self.backbone == "finetune"  # An input table alone was not trained with one.
-        return PiecesSpec(encoder=self.encoder, max_tokens=self.max_tokens, use_prefix=use_prefix)
+        return PiecesSpec.of(self, use_prefix=use_prefix)
 
 
 class EncoderSettings(BackboneSettings):
@@ -119,6 +124,19 @@ def prepare_for_training(network: Any) -> nn.Module:
     return network
 
 
+def keep_first_layers(network: Any, count: int) -> None:
+    """Remove all but the first `count` layers of a transformers encoder."""
+    depth = network.config.num_hidden_layers
+    stacks = [m for m in network.modules() if isinstance(m, nn.ModuleList) and len(m) == depth]
+    if not stacks:
+        raise InputError(
+            f"The layers of a {network.config.model_type} encoder cannot be taken apart. Leave out "
+            "the setting `layers`."
+        )
+    del stacks[0][count:]
+    network.config.num_hidden_layers = len(stacks[0])
+
+
 class TextEncoder(nn.Module):
     """The LSCL paper's encoder: a backbone, self-attention, the mean, dropout and a linear map."""
 
@@ -156,4 +174,4 @@ def parameter_groups(
 
 def backbone_seconds(settings: BackboneSettings, tokens: float) -> float:
     """The training time that the transformer adds on one CPU core, for one of MiniLM's size."""
-    return training_seconds(settings, tokens, 750 if settings.backbone == "finetune" else 0)
+    return training_seconds(settings, tokens, 600 if settings.backbone == "finetune" else 0)

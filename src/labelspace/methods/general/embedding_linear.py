@@ -10,7 +10,12 @@ from torch import Tensor
 
 from labelspace.features.base import Spec
 from labelspace.features.tokens import StatesSpec
-from labelspace.methods.base.interface import DEFAULT_ENCODER, Traits
+from labelspace.methods.base.interface import (
+    DEFAULT_ENCODER,
+    LabelTextSettings,
+    SampleSettings,
+    Traits,
+)
 from labelspace.methods.base.logistic import fit_logistic, logistic_scores
 from labelspace.methods.base.method import Method
 from labelspace.methods.base.search import search
@@ -20,8 +25,9 @@ from labelspace.training.batches import Examples
 from labelspace.training.trainer import Trainer
 
 
-class EmbeddingLinearSettings(ZeroShotSettings):
+class EmbeddingLinearSettings(ZeroShotSettings, SampleSettings, LabelTextSettings):
     calibrate: bool = True
+    label_texts: bool = False
     encoder: str = Field(
         DEFAULT_ENCODER, description="The pretrained transformer: a Hugging Face name or a folder."
     )
@@ -35,6 +41,9 @@ class EmbeddingLinearSettings(ZeroShotSettings):
         False,
         description="Whether a frozen transformer reads all `max_tokens` tokens of a text, in as "
         "many windows as it needs. Otherwise it stops at its own limit.",
+    )
+    inner_layers: bool = Field(
+        False, description="Set this as for the method whose cache it shares. It changes no vector."
     )
     balanced: tuple[bool, ...] = Field(
         (False, True),
@@ -108,9 +117,14 @@ class EmbeddingLinear(Method[EmbeddingLinearSettings]):
 
     def fit(self, train: Examples, valid: Examples, trainer: Trainer) -> None:
         x_train, x_valid = self.task.sentence_vectors(train), self.task.sentence_vectors(valid)
+        learnt = Examples({}, train.labels, train.weights)
+        if self.settings.label_texts:
+            names = self.task.label_texts()
+            x_train = np.concatenate([x_train, self.task.sentence_vectors(names)])
+            learnt = learnt.joined(names)
 
         def attempt(choice: Choice) -> tuple[np.ndarray, np.ndarray]:
-            weights = self.fit_weights(x_train, train, choice)
+            weights = self.fit_weights(x_train, learnt, choice)
             return weights, self.scores(x_valid, weights)
 
         choices = list(map(Choice._make, product(self.settings.balanced, self.settings.cost)))

@@ -1,13 +1,16 @@
 """A blend of the finished runs of other entries."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from typing import Self
 
 import numpy as np
 import torch
-from pydantic import Field
+from pydantic import Field, NonNegativeFloat, model_validator
 from scipy import sparse, special
 from torch import Tensor
 
+from labelspace.evaluation.decisions import Decision
 from labelspace.features.base import Spec
 from labelspace.methods.base.interface import Traits
 from labelspace.methods.base.method import Method
@@ -20,6 +23,8 @@ FOLDS = 5
 MAX_CELLS_FITTED = 5_000_000
 PENALTY = 2.0
 """The weight of the penalty on unequal weights, which matters when there are few texts."""
+FEW_TEXTS, MIN_RARITY = 1000, 0.5
+"""On fewer training texts, rare classes have too few to show what logit adjustment gains them."""
 FLOOR = 1e-6
 """A member's probabilities are kept this far from 0 and 1."""
 
@@ -31,6 +36,17 @@ class EnsembleSettings(ZeroShotSettings):
         min_length=1,
         description="The entries of the study to blend. Each is taken at the ensemble's own seed.",
     )
+    usual_weights: tuple[NonNegativeFloat, ...] = Field(
+        (),
+        description="For each member, the weight that it gets unless the validation texts show a "
+        "better one. By default the weights are equal, and add up to 1.",
+    )
+
+    @model_validator(mode="after")
+    def _one_weight_per_member(self) -> Self:
+        if len(self.usual_weights) not in (0, len(self.members)):
+            raise ValueError("`usual_weights` needs one weight for each of `members`")
+        return self
 
     def blends(self) -> tuple[str, ...]:
         return self.members
@@ -39,12 +55,15 @@ class EnsembleSettings(ZeroShotSettings):
 class Ensemble(Method[EnsembleSettings]):
     """A weighted sum of other entries' log-odds, with weights fitted on the validation split.
 
-    The weights w are not negative. With M members, they minimise
+    The weights w are not negative. With u the `usual_weights`, they minimise
 
-        negative log-likelihood of the validation labels + 2 * sum over members of (w - 1 / M)^2
+        negative log-likelihood of the validation labels + 2 * sum over members of (w - u)^2
 
     The ensemble's own validation scores are cross-validated in five folds, so that they can be
     compared with its members'. The saved model contains the members.
+
+    With one path per text and fewer than 1,000 training texts, the decision rule's logit adjustment
+    has a strength of at least 0.5.
 
     With `zero_shot`, a class without texts gets the highest probability that a member gives it.
     """
@@ -64,6 +83,12 @@ class Ensemble(Method[EnsembleSettings]):
     def __init__(self, settings: EnsembleSettings, task: Task) -> None:
         super().__init__(settings, task)
         self.register_buffer("weights", torch.zeros(len(settings.members), dtype=torch.float64))
+
+    @property
+    def decision(self) -> Decision:
+        decision = super().decision
+        is_small = self.settings.calibrate and decision.one_path and self.task.texts < FEW_TEXTS
+        return replace(decision, rarity=MIN_RARITY) if is_small else decision
 
     def member_logits(self, examples: Examples) -> np.ndarray:
         """N x L x members: each node's log-odds, or the log-probability of ending there."""
@@ -99,17 +124,18 @@ class Ensemble(Method[EnsembleSettings]):
         targets = labels[::step].toarray()
         predictable = tree.multi | (targets @ np.array(self.task.ends) > 0)
         targets, logits = targets[predictable], logits[::step][predictable]
-        uniform = np.full(logits.shape[2], 1 / logits.shape[2])
+        members = logits.shape[2]
+        usual = np.array(self.settings.usual_weights or [1 / members] * members)
 
         def loss_and_gradient(weights: np.ndarray) -> tuple[float, np.ndarray]:
             probabilities = self.activation(logits @ weights)
             likelihoods = np.where(targets, probabilities, 1 - probabilities if tree.multi else 1)
-            deviation = weights - uniform
+            deviation = weights - usual
             loss = PENALTY * np.square(deviation).sum() - np.log(likelihoods + 1e-300).sum()
             gradient = np.einsum("nl,nlm->m", probabilities - targets, logits)
             return loss, gradient + 2 * PENALTY * deviation
 
-        result = minimize(loss_and_gradient, uniform, jac=True, bounds=[(0, 5)] * len(uniform))
+        result = minimize(loss_and_gradient, usual, jac=True, bounds=[(0, 5)] * members)
         return np.asarray(result.x)
 
     def fit(self, train: Examples, valid: Examples, trainer: Trainer) -> None:

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from pydantic import Field, PositiveFloat
+from pydantic import Field, NonNegativeFloat, PositiveFloat
 from scipy import sparse
 
-from labelspace.methods.general.tfidf_linear import TfidfLinear, TfidfSettings
+from labelspace.methods.base.interface import LabelTextSettings
+from labelspace.methods.general.tfidf_linear import TfidfLinear, TfidfSettings, fit_svms
+from labelspace.training.base import BaseTrainer
 from labelspace.training.batches import Examples
 
 
@@ -40,7 +42,7 @@ def log_count_ratios(
     return np.asarray(np.log(present / absent))
 
 
-class NbSvmSettings(TfidfSettings):
+class NbSvmSettings(TfidfSettings, LabelTextSettings):
     pairs: tuple[bool, ...] = Field((True,), min_length=1)
     cost: tuple[PositiveFloat, ...] = Field((0.5,), min_length=1)
     power: tuple[PositiveFloat, ...] = Field(
@@ -51,6 +53,11 @@ class NbSvmSettings(TfidfSettings):
     )
     smoothing: PositiveFloat = Field(
         10.0, description="Each term counts as if it stood in this many more texts."
+    )
+    inherit: NonNegativeFloat = Field(
+        0.2,
+        description="With one path per text, a label's margin gains this multiple of those of its "
+        "ancestors, which get SVMs of their own.",
     )
 
 
@@ -96,3 +103,23 @@ class NbSvm(TfidfLinear):
             return np.asarray(factors / (np.sqrt(mean_squares @ factors**2) or 1))
 
         return scales
+
+    def fit_choice(
+        self, train: Examples, x: sparse.csr_matrix, choice: Any, seed: int
+    ) -> sparse.csr_array:
+        tree, inherit = self.task.taxonomy, self.settings.inherit
+        weights = super().fit_choice(train, x, choice, seed)
+        inner = np.flatnonzero(tree.edges.sum(0))
+        if tree.multi or not inherit or not len(inner):
+            return weights
+        scales = self.term_scales(train, x, choice)
+        of_inner = fit_svms(x, train.labels[:, inner], choice, seed, train.weights, scales)
+        inherited = of_inner @ tree.lineage[:, inner].T.astype(np.float32)
+        return sparse.csr_array(weights + inherit * inherited)
+
+    def fit(self, train: Examples, valid: Examples, trainer: BaseTrainer) -> None:
+        if self.settings.label_texts:
+            names = self.task.label_texts()
+            if len(has_terms := np.flatnonzero(names.lengths)):
+                train = train.joined(names.take(has_terms))
+        super().fit(train, valid, trainer)

@@ -8,7 +8,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from labelspace.methods.base.interface import ExportForm, Traits
+from labelspace.methods.base.interface import ExportForm, SampleSettings, Traits
 from labelspace.methods.base.neural import training_seconds
 from labelspace.methods.base.paths import PathMethod
 from labelspace.methods.base.task import Task
@@ -24,7 +24,7 @@ LR_MULTIPLIER = 10
 """Scales and biases are stored this many times smaller, so that Adam moves them faster."""
 
 
-class TreeAnchorsSettings(BackboneSettings, ZeroShotSettings):
+class TreeAnchorsSettings(BackboneSettings, ZeroShotSettings, SampleSettings):
     calibrate: bool = True
     max_tokens: int = Field(256, ge=3)
     lr: PositiveFloat = 2e-3
@@ -76,7 +76,6 @@ class TreeAnchors(PathMethod[TreeAnchorsSettings]):
 
     start: Tensor
     centre: Tensor
-    parents: Tensor
     effort = 10
 
     def __init__(self, settings: TreeAnchorsSettings, task: Task) -> None:
@@ -92,7 +91,6 @@ class TreeAnchors(PathMethod[TreeAnchorsSettings]):
         self.bias = nn.Parameter(torch.zeros(task.labels))
         self.register_buffer("start", torch.zeros(task.labels, 2, width))
         self.register_buffer("centre", torch.zeros(width))
-        self.register_buffer("parents", task.parents, persistent=False)
         self.name_anchors = NameAnchors(task) if settings.zero_shot else None
 
     @classmethod
@@ -108,10 +106,7 @@ class TreeAnchors(PathMethod[TreeAnchorsSettings]):
 
     def anchors(self) -> Tensor:
         """L x 2 x width: each label's anchor for the text, and its anchor for tokens."""
-        moved: Tensor = self.offsets
-        for nodes in self.task.taxonomy.levels[1:] if self.settings.inherit else []:
-            rows = torch.from_numpy(nodes).to(self.device)
-            moved = moved.index_add(0, rows, moved.index_select(0, self.parents[rows]))
+        moved = self.with_ancestors(self.offsets) if self.settings.inherit else self.offsets
         return self.start + moved
 
     def similarity(self, x: Tensor, anchors: Tensor) -> Tensor:
