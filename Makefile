@@ -44,10 +44,12 @@ docs: $(READY)
 bench: $(READY)
 	$(BIN)/python -m benchmarks.speed
 
-# Installs SetFit and the transformers Trainer apart, and times them against `compare`.
+# Installs SetFit, the transformers Trainer and AutoIntent apart, and times them against `compare`.
 bench-peers: $(READY)
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/python -m pip install --quiet -r envs/peers.txt
+	$(PYTHON) -m venv .venv-autointent
+	.venv-autointent/bin/python -m pip install --quiet -r envs/autointent.txt
 	$(BIN)/python -m benchmarks.time_to_model
 
 # Compares our methods with clones of their authors' repositories in the folder AUTHORS.

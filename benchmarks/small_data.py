@@ -47,7 +47,7 @@ MAX_WORDS = 80
 
 
 class Sample(NamedTuple):
-    """Some classes of a set, at one level of its tree. The n-th has a share in proportion to 1/n."""
+    """Some classes of a set, at one level of its tree. The n-th largest is 1/n of the first."""
 
     data: str
     level: int

@@ -1,4 +1,4 @@
-"""Measures test accuracy against CPU time on banking77, for `compare`, SetFit and the Trainer.
+"""Measures test accuracy against CPU time on banking77, for `compare` and three peers.
 
 Run `make bench-peers`, once the `public` study has fetched banking77. The systems run one after
 the other on the same cores. Each starts from two CSV files, and ends with a saved model and an
@@ -17,6 +17,7 @@ import pandas as pd
 import typer
 from matplotlib.figure import Figure
 
+from labelspace.automl import encoders
 from labelspace.commands.script import run
 from labelspace.files import read_json, write_json, write_text
 from labelspace.report import style
@@ -33,14 +34,16 @@ MINUTE_TICKS = (0.1, 0.3, 1, 3, 10, 30, 100)
 
 
 class System(NamedTuple):
-    """One run: `tool` is `compare` or a script in `peers/`, and `arguments` are its own."""
+    """One run: `tool` is `compare` or a script in `peers/`, which runs in `environment`."""
 
     data: str
     title: str
     tool: str
     arguments: tuple[str, ...] = ()
+    environment: str = ".venv-peers"
 
 
+AUTOINTENT = ("AutoIntent", "autointent_peer.py", (encoders.LARGE.name,), ".venv-autointent")
 SYSTEMS = {
     "setfit": System(
         FEW_SHOT,
@@ -51,10 +54,11 @@ SYSTEMS = {
     "trainer": System(
         FULL, "transformers Trainer", "trainer_peer.py", ("distilbert/distilbert-base-uncased",)
     ),
+    "few-shot-autointent": System(FEW_SHOT, *AUTOINTENT),
+    "full-autointent": System(FULL, *AUTOINTENT),
     "few-shot-default": System(FEW_SHOT, "compare", "compare"),
     "full-default": System(FULL, "compare", "compare"),
-    "few-shot-quick": System(FEW_SHOT, "compare --minutes 3", "compare", ("--minutes", "3")),
-    "few-shot-quickest": System(FEW_SHOT, "compare --minutes 2", "compare", ("--minutes", "2")),
+    "few-shot-quick": System(FEW_SHOT, "compare --minutes 2", "compare", ("--minutes", "2")),
     "full-tfidf": System(
         FULL, "compare --methods tfidf-linear", "compare", ("--methods", "tfidf-linear")
     ),
@@ -73,21 +77,22 @@ def write_data(source: Path, folder: Path) -> None:
         rows.to_csv(folder / f"{name}.csv", index=False)
 
 
-def command(system: System, data: Path, folder: Path, peer_python: Path) -> list[str]:
+def command(system: System, data: Path, folder: Path) -> list[str]:
     """The command that trains the system into `folder`."""
     train, test = str(data / f"{system.data}.csv"), str(data / "test.csv")
     if system.tool == "compare":
         start = [sys.executable, "-m", "labelspace", "compare", train, "--test", test]
         return [*start, "--out", str(folder), *system.arguments]
     encoder, *others = system.arguments
-    return [str(peer_python), str(PEERS / system.tool), encoder, train, test, str(folder), *others]
+    python = Path(system.environment, "bin", "python")
+    return [str(python), str(PEERS / system.tool), encoder, train, test, str(folder), *others]
 
 
-def measure(system: System, data: Path, folder: Path, peer_python: Path) -> dict[str, Any]:
+def measure(system: System, data: Path, folder: Path) -> dict[str, Any]:
     """Run the system from nothing, and return the time of all its processes."""
     shutil.rmtree(folder, ignore_errors=True)
     before, started = os.times(), time.monotonic()
-    subprocess.run(command(system, data, folder, peer_python), check=True)
+    subprocess.run(command(system, data, folder), check=True)
     after, wall_seconds = os.times(), time.monotonic() - started
     cpu_seconds = after.children_user - before.children_user
     cpu_seconds += after.children_system - before.children_system
@@ -145,7 +150,6 @@ def plot(table: pd.DataFrame) -> Figure:
 
 def main(
     systems: Annotated[list[str] | None, typer.Argument()] = None,
-    peer_python: Path = Path(".venv-peers/bin/python"),
     source: Path = Path("resources/banking77"),
     out: Path = Path("results/benchmarks/time-to-model"),
 ) -> None:
@@ -154,7 +158,7 @@ def main(
     for name in systems or SYSTEMS:
         system, folder, times = SYSTEMS[name], out / name, out / f"{name}.json"
         if not times.exists():
-            write_json(times, measure(system, data, folder, peer_python))
+            write_json(times, measure(system, data, folder))
         row = {"data": system.data, "system": system.title, **models(system, folder)}
         rows.append(row | read_json(times) | accuracy(system, data, folder))
     table = pd.DataFrame(rows).assign(cpu=hardware()["cpu"]).round(4)

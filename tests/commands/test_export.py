@@ -27,6 +27,7 @@ from labelspace.data.text import words
 from labelspace.exported import exported_model
 from labelspace.exported.classifiers import open_graph
 from labelspace.exported.predict import Model
+from labelspace.features.transformer import TokenStates
 from labelspace.files import checksums, read_json, write_json
 from labelspace.io.texts import read_texts
 from labelspace.model import cascade, onnx_graphs
@@ -34,7 +35,7 @@ from labelspace.model.answers import Answerer, AnswerOptions
 from labelspace.model.predictor import Predictor
 
 pytestmark = pytest.mark.xdist_group("export")
-FROZEN = ["tfidf-linear", "embedding-linear", "tree-anchors"]
+FROZEN = ["nb-svm", "embedding-linear", "tree-anchors", "word-cnn"]
 TEXTS = [*toy.corpus("multilabel")[0][::5], "saw", "drill bit", "x" * 3000, "Zest, \ud7ff é!"]
 WITHOUT_OUR_LIBRARIES = """
 import runpy, sys
@@ -82,7 +83,15 @@ def no_trace_log(monkeypatch):
 def blend(tmp_path_factory, encoder):
     """An ensemble as `compare` makes it, and its export."""
     folder = tmp_path_factory.mktemp("blend")
-    saved(folder / "model", encoder, "ensemble", "tree", {"members": FROZEN}, pooled=False)
+    saved(
+        folder / "model",
+        encoder,
+        "ensemble",
+        "tree",
+        {"members": FROZEN},
+        pooled=False,
+        inner_layers=True,
+    )
     export_model(folder / "model", folder / "export")
     return folder / "model", folder / "export"
 
@@ -113,7 +122,12 @@ def with_own_modules(encoder, folder):
 @pytest.mark.parametrize(
     ("name", "kind", "settings", "defaults"),
     [
-        ("ensemble", "multipath", {"members": FROZEN}, {"zero_shot": True, "other": "saw"}),
+        (
+            "ensemble",
+            "multipath",
+            {"members": FROZEN},
+            {"zero_shot": True, "other": "saw", "pooled": False, "inner_layers": True},
+        ),
         (
             "ensemble",
             "flat",
@@ -121,6 +135,7 @@ def with_own_modules(encoder, folder):
             {"zero_shot": True, "pooled": True, "windows": True},
         ),
         ("finetune", "tree", {"other": "saw"}, {}),
+        ("word-cnn", "multipath", {"region": 4, "max_words": 5}, {}),
         ("tfidf-linear", "multilabel", {"decoding": "closed", "pairs": [True]}, {}),
     ],
 )
@@ -171,7 +186,7 @@ TOKENS = dict.fromkeys(["pad_token_id", "bos_token_id", "eos_token_id", "cls_tok
 def test_a_graph_is_right_at_every_length(tmp_path, kind, settings):
     config = AutoConfig.for_model(kind, **SIZES, **TOKENS, **settings, initializer_range=0.5)
     network, path = AutoModel.from_config(config, attn_implementation="sdpa"), tmp_path / "graph"
-    onnx_graphs.write_encoder(network, path, 70)
+    onnx_graphs.write_encoder(TokenStates(network), path, 70)
     assert onnx_graphs.lengths_checked(network, 70) == list(range(1, 71))
     ids = torch.randint(50, (3, 100))
     (states,) = open_graph(path, 1).run(None, {"ids": ids.numpy()})
@@ -182,7 +197,7 @@ def test_a_graph_is_right_at_every_length(tmp_path, kind, settings):
         return output.flip(-1) if output.shape[1] == 41 else output
 
     network.get_input_embeddings().register_forward_hook(differ_at_41)
-    assert onnx_graphs.first_wrong_length(network, path, 70) == 41
+    assert onnx_graphs.first_wrong_length(TokenStates(network), path, 70) == 41
 
 
 def test_an_ensemble_holds_its_shared_encoder_once(blend):

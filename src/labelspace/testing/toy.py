@@ -45,6 +45,7 @@ SMALL: dict[str, Any] = {
 }
 BERT_SIZED = {"lr": 0.003, "warmup_steps": 0}
 PER_METHOD: dict[str, dict[str, Any]] = {
+    "word-cnn": {"filters": 32},
     "hr-dgcnn": {"lr": 0.003},
     "he-agcrcnn": {"centres": 8},
     "hgclr": {**BERT_SIZED, "graph_heads": 2, "token_heads": 2},
