@@ -96,8 +96,8 @@ def measure(system: System, data: Path, folder: Path) -> dict[str, Any]:
     after, wall_seconds = os.times(), time.monotonic() - started
     cpu_seconds = after.children_user - before.children_user
     cpu_seconds += after.children_system - before.children_system
-    cores = len(os.sched_getaffinity(0))
-    return {"cpu_seconds": cpu_seconds, "wall_seconds": wall_seconds, "cores": cores}
+    machine = {"cores": len(os.sched_getaffinity(0)), "cpu": hardware()["cpu"]}
+    return {"cpu_seconds": cpu_seconds, "wall_seconds": wall_seconds, **machine}
 
 
 def _plain(texts: pd.Series) -> pd.Series:
@@ -156,12 +156,12 @@ def main(
     data, rows = out / "data", []
     write_data(source, data)
     for name in systems or SYSTEMS:
-        system, folder, times = SYSTEMS[name], out / name, out / f"{name}.json"
-        if not times.exists():
-            write_json(times, measure(system, data, folder))
-        row = {"data": system.data, "system": system.title, **models(system, folder)}
-        rows.append(row | read_json(times) | accuracy(system, data, folder))
-    table = pd.DataFrame(rows).assign(cpu=hardware()["cpu"]).round(4)
+        system, folder, record = SYSTEMS[name], out / name, out / f"{name}.json"
+        if not record.exists():
+            times = measure(system, data, folder)
+            write_json(record, models(system, folder) | accuracy(system, data, folder) | times)
+        rows.append({"data": system.data, "system": system.title} | read_json(record))
+    table = pd.DataFrame(rows).round(4)
     write_text(out.with_suffix(".csv"), table.to_csv(index=False))
     style.save(plot(table), out.parent, out.name)
     print(table.to_string(index=False))

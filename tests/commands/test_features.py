@@ -80,6 +80,8 @@ def test_every_door_reads_the_columns(comparison, command, tmp_path):
     new.iloc[:, ::-1].to_csv(tmp_path / "new.csv", index=False)
     command("predict", str(comparison), "new.csv", "--explain", "--out", "answers.csv")
     export = labelspace.export(comparison, tmp_path / "export").folder
+    for folder in (comparison / "model", export):
+        assert "cells of channel, amount." in (folder / "README.md").read_text()
     records = json.loads(new.to_json(orient="records"))
     service = TestClient(runpy.run_path(str(export / "serve.py"))["app"])
     with service:

@@ -19,6 +19,7 @@ from labelspace.datasets import prepare
 from labelspace.datasets.resources import Resources
 from labelspace.datasets.schema import Dataset
 from labelspace.features import cache, transformer
+from labelspace.evaluation.selection import head_start
 from labelspace.files import write_json
 from labelspace.io.label_forms import LabelForm
 from labelspace.methods import registry
@@ -199,3 +200,13 @@ def test_the_winner_has_the_best_mean_over_seeds_unless_another_is_zero_shot(tmp
     assert final.best_run(runs) == runs[3]
     able = run("able", 0, 0.6, zero_shot=True)
     assert final.best_run([*runs, able]) == able
+
+
+@pytest.mark.parametrize(("texts", "winner"), [(200, "blend"), (20_000, "member")])
+def test_a_member_must_lead_the_blend_by_more_than_noise(tmp_path, texts, winner):
+    for name, score in {"member": 0.82, "blend": 0.8}.items():
+        start = head_start(score, texts, is_blend=name == "blend")
+        record = {"valid": {"macro_f1": score}, "head_start": start}
+        write_json(tmp_path / name / "0" / "run.json", record)
+    runs = [tmp_path / name / "0" for name in ("member", "blend")]
+    assert final.best_run(runs) == tmp_path / winner / "0"

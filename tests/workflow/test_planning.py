@@ -46,7 +46,7 @@ def test_the_paper_study_has_every_row_and_the_papers_settings():
 def test_the_shipped_studies_run_every_method():
     plans = [Layout(name, load_config({})).plan for name in load_config({}).study_paths()]
     run = {each.method for plan in plans for each in plan.runs.values()}
-    assert run == {*registry.methods(), "final"}
+    assert run == {*registry.methods(), "final"} - {"feature-columns"}  # No public set has any.
 
 
 def test_jobs_are_sized_to_the_method_and_the_data_and_grow():

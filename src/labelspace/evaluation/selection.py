@@ -58,14 +58,10 @@ def winner(entries: Mapping[KeyT, Sequence[Rank]]) -> tuple[KeyT, int]:
     return best, entries[best].index(max(entries[best]))
 
 
-def is_zero_shot(record: Mapping[str, Any]) -> bool:
-    """Whether the run with this `run.json` predicts the classes that have no text."""
-    return bool(record.get("settings", {}).get("zero_shot"))
-
-
 def rank_of(record: Mapping[str, Any], macro_f1: float) -> Rank:
     """The standing of the run with this `run.json` and this held-out score."""
-    return Rank(is_zero_shot(record), macro_f1 + record.get("head_start", 0))
+    is_zero_shot = bool(record.get("settings", {}).get("zero_shot"))
+    return Rank(is_zero_shot, macro_f1 + record.get("head_start", 0))
 
 
 def held_out_scores(record: Mapping[str, Any]) -> dict[str, float]:

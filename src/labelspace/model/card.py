@@ -9,6 +9,7 @@ from labelspace import __version__
 from labelspace.data.taxonomy import KINDS, Taxonomy
 from labelspace.features.base import Metadata
 from labelspace.files import read_json, sha256, write_text
+from labelspace.io.reading import Reading
 from labelspace.markdown import markdown
 from labelspace.model.manifest import CARD, Manifest
 from labelspace.model.summary import SUMMARY, Scores, Summary
@@ -81,11 +82,13 @@ def write_card(folder: Path, manifest: Manifest, summary: Summary) -> None:
     members = ", ".join(manifest.settings.get("members", ()))
     blend = f", a blend of {markdown(members)}" if members else ""
     version = f" It is version {summary.version}, of {summary.date}." if summary.version else ""
+    columns = ", ".join(map(markdown, Reading.of(manifest.notes).columns.feature))
+    features = f" Each text must come with its row's cells of {columns}." if columns else ""
     paragraphs = [
         "# Text classifier",
         f"labelspace {__version__} trained this model on {manifest.statistics['texts']:,} "
         f"texts{data}.{version} Its method is {markdown(manifest.method)}{blend}. `model.json` has "
-        "the settings.",
+        f"the settings.{features}",
         "## Scores",
         *_scores(summary),
         "## Labels",

@@ -60,7 +60,7 @@ def choose_cascade(predictor: Predictor) -> CascadePlan | str:
     """
     forms = [member.traits.export for member in predictor.members]
     if "ngrams" not in forms or set(forms) <= {"ngrams", "columns"}:
-        return "the model is no ensemble of tfidf-linear and an encoder"
+        return "the model is no ensemble of a method on n-grams and one on an encoder"
     if predictor.traits.zero_shot:
         return "n-grams cannot tell the classes that have no texts"
     if "columns" in forms:

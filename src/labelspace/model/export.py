@@ -235,6 +235,8 @@ def write_export(
     for module in Path(exported.__file__).parent.glob("[!_]*.py"):
         shutil.copyfile(module, folder / module.name)
     notes = ["The scores above are from before the weights were rounded to 8 bits."] * int8
+    if answerer.reading.columns.feature:
+        notes.append("This model reads feature columns, so give `--jsonl` and one record per line.")
     if cascade:
         notes.append("The n-gram member answers alone where it is sure, unlike in those scores.")
     if answerer.answers.wording.merged:
