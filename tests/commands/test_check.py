@@ -29,8 +29,8 @@ def test_check_counts_labels_and_warns(command, tmp_path):
     rows = [
         ["same", "A/Spam"],
         ["Same ", "A/spam"],
-        ["word " * 200, "B/1"],
-        ["x", "B/1.0"],
+        ["word " * 4000, "B/1"],
+        ["abstract " * 400, "B/1.0"],
         ["", "B"],
     ]
     status, out, err = command(

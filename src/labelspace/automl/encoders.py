@@ -9,7 +9,7 @@ from labelspace.datasets.resources import Need, Resources, user_cache
 from labelspace.files import read_json
 from labelspace.methods.base.interface import DEFAULT_ENCODER
 
-TOKENS_TIMED = 2048
+TOKENS_TIMED, TIMINGS = 512, 32
 BLOCKS_PER_ENCODER = 12
 """The whole encoder takes this many times as long as one of its six feed-forward blocks."""
 BASE_COST = 6.0
@@ -75,7 +75,7 @@ def seconds_per_token() -> float:
     torch.set_num_threads(1)
     try:
         with torch.inference_mode(), onednn_linear(True):
-            for _ in range(4):
+            for _ in range(TIMINGS):
                 started = time.thread_time()
                 F.linear(F.gelu(F.linear(tokens, weights)), weights.view(384, 1536))
                 times.append(time.thread_time() - started)

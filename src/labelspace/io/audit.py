@@ -19,9 +19,9 @@ from labelspace.io.hints import missing_options
 from labelspace.io.labelled_data import LabelledData
 
 MIN_TO_SCORE = 10
-CUT_WORDS = 95
-"""Encoders read 128 word pieces by default, which is about this many words."""
-CUT_CHARACTERS = 700
+CUT_WORDS = 3000
+"""The default recipe reads up to 4,096 word pieces, which is about this many words."""
+CUT_CHARACTERS = 22_000
 MAX_LOOKALIKES = 20
 
 
@@ -163,9 +163,8 @@ class Audit:
             )
         if self.long_texts:
             yield (
-                f"Texts that encoders will cut, at about {CUT_WORDS} words: {self.long_texts:,} "
-                f"of {len(self.rows):,}. If most texts are long, compare doubles that limit. "
-                "tfidf-linear always reads the whole text."
+                f"Texts that encoders will cut, at about {CUT_WORDS:,} words: {self.long_texts:,} "
+                f"of {len(self.rows):,}. tfidf-linear and nb-svm read all their words."
             )
         yield from missing_options(self.data.options, self.tree, self._label_sets)
 
