@@ -17,11 +17,11 @@ from labelspace.model.predictor import Predictor
 @pytest.mark.parametrize("rule", ["path", "nonempty", "closed"])
 def test_the_catch_all_takes_the_texts_that_no_class_fits(rule):
     tree = Taxonomy.of([("a",), ("b",), ("c",), ("other",)], multi=rule != "path")
-    sure, unsure = [0.9, 0.05, 0.04, 0.01], [0.36, 0.3, 0.29, 0.05]
+    sure, unsure = [0.9, 0.05, 0.04, 0.01], [0.36, 0.32, 0.319, 0.001]
     scores = np.array([sure] * 8 + [unsure] * 2)
     gold = tree.encode([["a"]] * 8 + [["other"]] * 2)
     plain = Decision(tree, np.ones(4), np.ones(4), rule, other=3)
-    fitted = plain.fit_other_cutoff(scores, gold)
+    fitted = plain.fit_other(scores, gold)
     assert not plain.labels(scores)[:, [3]].sum()
     assert 0.36 < fitted.other_cutoff < 0.9
     assert not (fitted.labels(scores) != gold).nnz
@@ -31,11 +31,22 @@ def test_the_catch_all_takes_the_texts_that_no_class_fits(rule):
         np.testing.assert_allclose(probabilities.sum(1), 1, rtol=1e-6)
 
 
+@pytest.mark.parametrize("rule", ["path", "nonempty"])
+def test_it_also_takes_those_where_it_comes_second_and_leaves_other_close_calls(rule):
+    tree = Taxonomy.of([("a",), ("b",), ("other",)], multi=rule != "path")
+    between_two, near_other = [0.45, 0.44, 0.11], [0.49, 0.11, 0.4]
+    scores = np.array([between_two] * 8 + [near_other] * 2)
+    gold = tree.encode([["a"]] * 8 + [["other"]] * 2)
+    fitted = Decision(tree, np.ones(3), np.ones(3), rule, other=2).fit_other(scores, gold)
+    assert fitted.fitted["other_bonus"] > 0 == fitted.other_cutoff
+    assert not (fitted.labels(scores) != gold).nnz
+
+
 def test_a_catch_all_without_valid_texts_gets_no_cut_off(caplog):
     tree = Taxonomy.of([("a",), ("other",)])
     decision = Decision(tree, np.ones(2), np.ones(2), "path", other=1)
     gold = sparse.csr_array([[True, False]])
-    assert decision.fit_other_cutoff(np.array([[0.6, 0.4]]), gold).other_cutoff == 0
+    assert decision.fit_other(np.array([[0.6, 0.4]]), gold).other_cutoff == 0
     assert "no cut-off is fitted" in caplog.text
 
 

@@ -18,8 +18,8 @@ from labelspace.data.taxonomy import Taxonomy
 from labelspace.datasets import prepare
 from labelspace.datasets.resources import Resources
 from labelspace.datasets.schema import Dataset
-from labelspace.features import cache, transformer
 from labelspace.evaluation.selection import head_start
+from labelspace.features import cache, transformer
 from labelspace.files import write_json
 from labelspace.io.label_forms import LabelForm
 from labelspace.methods import registry

@@ -35,7 +35,7 @@ def compare(
         out: The folder for the model, the leaderboard and the report. A second comparison there
             keeps the earlier model in `versions/`, and judges the new one against it.
         methods: The methods to compare. By default, those that fit the time budget.
-        minutes: The time budget on the reference machine. The default is 10.
+        minutes: The time budget on the reference machine. The default is 12.
         refit: What the winner learns from once it is scored: every row (`all`), all but the test
             rows (`valid`), or nothing more (`none`).
         other: A catch-all class, which is also predicted when no other class fits a text.

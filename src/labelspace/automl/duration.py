@@ -9,11 +9,11 @@ from labelspace.methods import registry
 from labelspace.scheduling import sizing
 from labelspace.scheduling.machine import MAX_THREADS
 
-SECONDS_PER_JOB = 3
+SECONDS_PER_JOB = 6
 """The time to start a job and to score its result, on the core that `Method.seconds` assumes."""
-JOBS_BESIDES_TRAINING = 3
+JOBS_BESIDES_TRAINING = 4
 SECONDS_TO_LOAD_ENCODER = 0.5
-REFIT_SHARE_OF_SEARCH = 0.25
+REFIT_SHARE_OF_SEARCH = 0.5
 """A method that has searched its settings is fitted only once when it is trained again."""
 
 
@@ -26,29 +26,32 @@ class Duration:
     request: Request
     gpu: bool
 
-    def _tokens(self, name: str, more_texts: int = 0) -> float:
-        """The tokens that a method reads of its training texts, and of so many more."""
-        recipe, workload = self.recipe, self.workload
-        specs = registry.method(name).model.featurizers(recipe.settings(name))
+    def _reads(self, name: str) -> tuple[float, float]:
+        """The number of training texts that a method reads, and its tokens per text."""
+        specs = registry.method(name).model.featurizers(self.recipe.settings(name))
         share = min((spec.share_of_train for spec in specs), default=1)
         limit = min((spec.token_limit or sizing.LONGEST_TEXT for spec in specs), default=1)
-        return (workload.sampled(share) + more_texts) * workload.tokens_per_text(limit)
+        return self.workload.sampled(share), self.workload.tokens_per_text(limit)
 
-    def _encoding_seconds(self) -> float:
+    def encoding_minutes(self, cores: int) -> float:
+        """The time that the frozen encoders take on so many of those cores, or on a GPU."""
         held_out = self.workload.valid + self.workload.test
-        tokens = {
-            encoder: self._tokens(name, held_out)
+        reads = {
+            encoder: self._reads(name)
             for name, encoder in self.recipe.encoders.items()
             if self.recipe.traits(name).encoder == "frozen"
         }
-        work = sum(encoder.cost * count for encoder, count in tokens.items())
-        return sizing.ENCODING_SECONDS_PER_TOKEN * work
+        work = sum(each.cost * (n + held_out) * length for each, (n, length) in reads.items())
+        speed = sizing.GPU_AS_CORES if self.gpu else min(cores, MAX_THREADS) ** 0.9
+        return float(sizing.ENCODING_SECONDS_PER_TOKEN * work / speed / 60)
 
     def _training_seconds(self, name: str) -> float:
         """The time to train one method once."""
         recipe, traits = self.recipe, self.recipe.traits(name)
-        model, tokens = registry.method(name).model, self._tokens(name)
-        seconds = model.seconds(recipe.settings(name), tokens, self.workload.labels)
+        model, settings = registry.method(name).model, recipe.settings(name)
+        (texts, length), labels = self._reads(name), self.workload.labels
+        seconds = model.seconds(settings, texts * length, labels)
+        seconds += model.text_seconds(settings, texts, labels)
         if encoder := recipe.encoders.get(name):
             is_tuned = traits.encoder == "finetune"
             seconds *= encoder.cost if is_tuned else encoder.width / encoders.SMALL.width
@@ -58,9 +61,6 @@ class Duration:
     def minutes(self, speed: Speed) -> float:
         """The time from start to finish, on a machine of this speed."""
         recipe, request, cores = self.recipe, self.request, speed.cores
-        encoding = self._encoding_seconds()
-        encoding /= sizing.GPU_AS_CORES if self.gpu else min(cores, MAX_THREADS) ** 0.9
-
         once = {name: self._training_seconds(name) for name in recipe.entries}
         jobs = [SECONDS_PER_JOB + (1 + (recipe.folds or 0)) * each for each in once.values()]
         training = max(*jobs, request.seeds * sum(jobs) / cores)
@@ -70,7 +70,9 @@ class Duration:
             for name in once.keys() & (members or once)
             if recipe.settings(name).trains_again()
         )
-        refits = {"none": 0, "valid": 1, "all": 2 / min(cores, 2)}[request.refit]
-        others = SECONDS_PER_JOB * JOBS_BESIDES_TRAINING + refits * (SECONDS_PER_JOB + refit)
+        train, valid, test = self.workload.train, self.workload.valid, self.workload.test
+        added = {"none": [], "valid": [valid], "all": [valid, valid + test]}[request.refit]
+        refits = [SECONDS_PER_JOB + refit * (1 + texts / max(train, 1)) for texts in added]
+        others = SECONDS_PER_JOB * JOBS_BESIDES_TRAINING + max([*refits, sum(refits) / cores])
         slowness = speed.seconds_per_token / sizing.ENCODING_SECONDS_PER_TOKEN
-        return float(slowness * (encoding + training + others) / 60)
+        return float(slowness * (self.encoding_minutes(cores) + (training + others) / 60))

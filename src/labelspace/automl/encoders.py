@@ -10,7 +10,7 @@ from labelspace.files import read_json
 from labelspace.methods.base.interface import DEFAULT_ENCODER
 
 TOKENS_TIMED, TIMINGS = 512, 32
-BLOCKS_PER_ENCODER = 12
+BLOCKS_PER_ENCODER = 13
 """The whole encoder takes this many times as long as one of its six feed-forward blocks."""
 BASE_COST = 6.0
 

@@ -35,6 +35,8 @@ MAX_SHARE_CUT = 0.01
 """An encoder gets the lowest limit that cuts no more of the texts than this, if time allows."""
 MIN_SHARE_READ = 0.5
 """An encoder that could read less of the tokens than this is left out."""
+MAX_SHARE_FOR_LARGE_ENCODER = 1 / 3
+"""The larger encoder may take this share of the budget. Beyond it, more members gain more."""
 TRAIN_SHARES = (0.5, 0.25, 0.1, 0.05)
 MIN_TEXTS_SAMPLED = 1000
 MIN_TOKENS_FOR_WORD_CNN = 100_000
@@ -42,6 +44,8 @@ MAX_STATE_BYTES = 20e9
 MIN_STEPS = 400
 """Small data gets more epochs, so that a network takes at least about this many steps."""
 LARGE_BACKBONE_LR = 3e-5
+MIN_TEXTS_FOR_FINETUNE = 2000
+"""On a CPU, fewer texts than this are not worth the time of fine-tuning in every fold."""
 SHORT_FINETUNE = {"layers": 2, "backbone_lr": 5e-4, "batch_size": 64, "epochs": 2, "refit": False}
 """A sixth of the time of `finetune`'s defaults, and it is trained only once."""
 MIN_TEXTS_FOR_SHORT_FINETUNE = 10_000
@@ -80,7 +84,7 @@ class Planner:
             )
         recipes = list(self._recipes())
         budget = self.request.minutes or DEFAULT_MINUTES
-        in_time = (n for n, recipe in enumerate(recipes) if self.minutes(recipe) <= budget)
+        in_time = (n for n, recipe in enumerate(recipes) if self.budget_for(recipe) <= budget)
         place = next(in_time, len(recipes) - 1)
         return recipes[place], recipes[place - 1] if place else None
 
@@ -143,7 +147,7 @@ class Planner:
         tokens = workload.train * workload.tokens_per_text(longest)
         idle = [WORD_CNN] if tokens < MIN_TOKENS_FOR_WORD_CNN else []
         may_tune, smallest = FINETUNE not in self.request.without, readings[-1]
-        if tuned and may_tune:
+        if tuned and may_tune and (self.hardware.gpu or workload.train >= MIN_TEXTS_FOR_FINETUNE):
             rate = {"backbone_lr": LARGE_BACKBONE_LR} if tuned.width > 384 else {}
             tuning = {"encoder": tuned.name, **rate}
             yield self._recipe(without(*idle), readings[0], fold_options[0], tuning)
@@ -222,4 +226,13 @@ class Planner:
 
     def minutes(self, recipe: Recipe, speed: Speed = REFERENCE) -> float:
         """Estimate the time from start to finish, on a machine of this speed."""
-        return Duration(recipe, self.workload, self.request, self.hardware.gpu).minutes(speed)
+        return self._duration(recipe).minutes(speed)
+
+    def budget_for(self, recipe: Recipe) -> float:
+        """The least budget, in minutes, under which a recipe may be chosen."""
+        is_large = not self.request.encoder and encoders.LARGE in recipe.encoders.values()
+        encoding = self._duration(recipe).encoding_minutes(REFERENCE.cores) if is_large else 0
+        return max(self.minutes(recipe), encoding / MAX_SHARE_FOR_LARGE_ENCODER)
+
+    def _duration(self, recipe: Recipe) -> Duration:
+        return Duration(recipe, self.workload, self.request, self.hardware.gpu)

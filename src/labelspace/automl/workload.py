@@ -130,8 +130,8 @@ class Speed:
         return cls(cores, encoders.seconds_per_token())
 
 
-REFERENCE = Speed(cores=2, seconds_per_token=3.7e-4)
-"""Two cores of an AMD EPYC (Zen 3). A time budget is defined on it, so all get the same recipe."""
+REFERENCE = Speed(cores=2, seconds_per_token=sizing.ENCODING_SECONDS_PER_TOKEN)
+"""Two cores of an AMD EPYC (Zen 5). A time budget is defined on it, so all get the same recipe."""
 
 
 def has_gpu(profile: str | None, cluster: Cluster) -> bool:

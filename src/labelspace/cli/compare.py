@@ -32,7 +32,7 @@ def compare(
             metavar="N",
             min=0.01,
             help="Time budget on a reference machine with 2 cores, from which the methods and the "
-            "encoder are chosen (default: 10).",
+            "encoder are chosen (default: 12).",
         ),
     ] = None,
     refit: Annotated[

@@ -42,7 +42,7 @@ def review(
     ] = None,
     minutes: Annotated[
         float | None,
-        Option(metavar="M", help="Time budget, by which the encoder is chosen (default: 10)."),
+        Option(metavar="M", help="Time budget, by which the encoder is chosen (default: 12)."),
     ] = None,
     label_studio: LabelStudio = False,
     label_config: LabelConfig = None,

@@ -1,10 +1,11 @@
 """Features of many texts, stored end to end without padding."""
 
+import mmap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -106,3 +107,11 @@ class Ragged:
             return cls(np.zeros(shape, layout["dtype"]), offsets)
         mapped = np.memmap(folder / "values.bin", layout["dtype"], "r", shape=shape)
         return cls(np.asarray(mapped), offsets)
+
+    def unload(self) -> None:
+        """Give back the memory of features that `open` mapped. They are read again when used."""
+        owner: Any = self.values
+        while isinstance(owner, np.ndarray):
+            owner = owner.base
+        if hasattr(owner, "madvise"):
+            owner.madvise(mmap.MADV_DONTNEED)

@@ -45,6 +45,7 @@ class Decision:
         sharpness: Calibration multiplies logits by this, the inverse of a temperature.
         shift: Calibration then adds this, under the first three rules.
         other: The node of a catch-all class, if there is one.
+        other_bonus: What that class's logit gains.
         other_cutoff: That class is also predicted when no other class has this probability.
     """
 
@@ -57,13 +58,14 @@ class Decision:
     sharpness: float = 1.0
     shift: float = 0.0
     other: int | None = None
+    other_bonus: float = 0.0
     other_cutoff: float = 0.0
 
     @property
     def fitted(self) -> dict[str, float]:
         """The fitted parameters, as `model.json` stores them."""
         names = ["threshold", "rarity", "sharpness", "shift"]
-        names += [] if self.other is None else ["other_cutoff"]
+        names += [] if self.other is None else ["other_bonus", "other_cutoff"]
         return {name: float(getattr(self, name)) for name in names}
 
     @cached_property
@@ -71,11 +73,14 @@ class Decision:
         """The rule in the form that applies it, and that an export stores."""
         is_leaf = np.asarray(self.taxonomy.edges.sum(0) == 0)
         log_counts = np.log(np.maximum(self.ends if self.one_path else self.counts, 1))
+        adjustment = self.rarity * (log_counts.max() - log_counts)
+        if self.other is not None:
+            adjustment[self.other] += self.other_bonus
         return Decoder(
             Tree(self.taxonomy.parents),
             self.rule,
             may_end=is_leaf if self.rule == "leaf" else self.ends > 0,
-            adjustment=self.rarity * (log_counts.max() - log_counts),
+            adjustment=adjustment,
             threshold=float(self.threshold),
             sharpness=float(self.sharpness),
             shift=float(self.shift),
@@ -174,8 +179,8 @@ class Decision:
         sharpness, shift = minimize(log_loss, [1.0, 0.0], bounds=[(0.05, 20), (-10, 10)]).x
         return replace(self, sharpness=sharpness, shift=shift)
 
-    def fit_other_cutoff(self, scores: np.ndarray, gold: sparse.csr_array) -> "Decision":
-        """Choose `other_cutoff` to maximise the F1 of the catch-all class, if there is one.
+    def fit_other(self, scores: np.ndarray, gold: sparse.csr_array) -> "Decision":
+        """Choose `other_bonus`, and then `other_cutoff`, to maximise the catch-all class's F1.
 
         Args:
             scores: N x L scores of valid.
@@ -188,11 +193,13 @@ class Decision:
             message = "No held-out text has the label %s, so no cut-off is fitted for it."
             logging.getLogger("labelspace").warning(message, self.taxonomy.names[self.other])
             return self
-        logits = self.decoder.logits(scores)
-        candidates = [replace(self, other_cutoff=cutoff) for cutoff in np.arange(0, 1, 0.025)]
-        return max(
-            candidates, key=lambda each: Counts.of(gold, each._labels(logits)).f1[self.other]
-        )
+        logits, other = self.decoder.logits(scores), self.other
+
+        def f1(candidate: Decision) -> float:
+            return float(Counts.of(gold, candidate._labels(logits)).f1[other])
+
+        best = max((replace(self, other_bonus=each) for each in np.arange(0, 3.1, 0.25)), key=f1)
+        return max((replace(best, other_cutoff=each) for each in np.arange(0, 1, 0.025)), key=f1)
 
 
 def _subsample(scores: np.ndarray, gold: sparse.csr_array) -> tuple[np.ndarray, sparse.csr_array]:

@@ -207,7 +207,7 @@ def fit(
     decision, gold = model.decision, held_out.labels
     if settings.calibrate:
         decision = decision.fit_threshold(scores, gold).calibrated(scores, gold)
-    decision = decision.fit_other_cutoff(scores, gold)
+    decision = decision.fit_other(scores, gold)
     opened = [Predictor.open(folder / MEMBERS / str(number)) for number in range(len(members))]
     predictor = Predictor(name, model, decision, opened, notes or {})
     if is_held_out:

@@ -33,6 +33,7 @@ class FeatureStore:
         self.scratch, self.resources = scratch, resources or Resources(user_cache())
         self._pretrained: dict[Spec, Path] = {}
         self._by_text: dict[Spec, dict[str, np.ndarray]] = defaultdict(dict)
+        self._caches: list[Ragged] = []
 
     def new_folder(self) -> Path:
         """An unused path within `scratch`."""
@@ -46,7 +47,8 @@ class FeatureStore:
         for split in ("train", "valid", "test"):
             if (cache / split).exists():
                 texts = chain.from_iterable(cached_texts(spec, data, split))
-                self._remember(spec, texts, Ragged.open(cache / split))
+                self._caches.append(Ragged.open(cache / split))
+                self._remember(spec, texts, self._caches[-1])
 
     def fit_transform(
         self, spec: Spec, target: Path, train: Sequence[str], valid: Sequence[str]
@@ -65,6 +67,8 @@ class FeatureStore:
     def _transform(self, featurizer: Featurizer[Any], texts: Sequence[str]) -> Ragged:
         folder = self.new_folder()
         Ragged.write(self._chunks(featurizer, texts), folder)
+        for cache in self._caches:  # Training reads the copy, so memory need not hold both.
+            cache.unload()
         features = Ragged.open(folder)
         if featurizer.spec.pretrained:
             self._remember(featurizer.spec, texts, features)

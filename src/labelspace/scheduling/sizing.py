@@ -12,7 +12,7 @@ from labelspace.study.entries import PlannedEntry, PlannedFinal
 
 GPU_AS_CORES = 40
 """How many CPU cores a GPU is taken to equal, until `labelspace doctor` has timed one."""
-ENCODING_SECONDS_PER_TOKEN = 2e-4
+ENCODING_SECONDS_PER_TOKEN = 2.2e-4
 DECODING_SECONDS_PER_TEXT_AND_LABEL = 2e-6
 START_MINUTES = 20
 BASE_MEGABYTES = 4000
@@ -109,7 +109,8 @@ def step_name(method: str, settings: BaseSettings) -> str:
 def _for_point(entry: PlannedEntry, settings: BaseSettings, size: Size, folds: int) -> Needs:
     method = registry.method(entry.method)
     model, traits, tokens = method.model, method.traits(settings), tokens_of(size, size.train)
-    seconds = (1 + folds) * model.seconds(settings, tokens, size.labels)
+    seconds = model.seconds(settings, tokens, size.labels)
+    seconds = (1 + folds) * (seconds + model.text_seconds(settings, size.train, size.labels))
     seconds += model.scoring_seconds(settings, tokens_of(size, size.test), size.labels)
     serial = DECODING_SECONDS_PER_TEXT_AND_LABEL * size.test * size.labels
     for spec in model.featurizers(settings):

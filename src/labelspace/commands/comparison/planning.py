@@ -93,7 +93,7 @@ def _announce(planner: Planner, recipe: Recipe, better: Recipe | None, cores: in
     if planner.minutes(recipe) > (request.minutes or DEFAULT_MINUTES):
         lines.append("That is over the time budget, but nothing quicker is left to choose.")
     elif better and not request.methods:
-        needed = math.ceil(planner.minutes(better))
+        needed = math.ceil(planner.budget_for(better))
         lines.append(f"With --minutes {needed}, it would run {better}.")
     print("\n".join(lines), flush=True)
 

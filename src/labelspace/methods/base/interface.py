@@ -206,6 +206,11 @@ class BaseMethod(Generic[SettingsT]):
         return 1e-6 * cls.effort * tokens
 
     @classmethod
+    def text_seconds(cls, settings: SettingsT, texts: float, labels: int) -> float:
+        """Estimate the training time that so many texts add to `seconds`, however short they are."""
+        return 0.0
+
+    @classmethod
     def scoring_seconds(cls, settings: SettingsT, tokens: float, labels: int) -> float:
         """Estimate the time on one CPU core to score texts of `tokens` tokens, once featurized."""
         return 1e-6 * cls.effort * SCORING_SHARE * tokens

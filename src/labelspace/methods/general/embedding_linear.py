@@ -93,9 +93,12 @@ class EmbeddingLinear(Method[EmbeddingLinearSettings]):
 
     @classmethod
     def seconds(cls, settings: EmbeddingLinearSettings, tokens: float, labels: int) -> float:
+        return 1e-8 * (labels + 400) * tokens
+
+    @classmethod
+    def text_seconds(cls, settings: EmbeddingLinearSettings, texts: float, labels: int) -> float:
         fits = len(settings.cost) * len(settings.balanced)
-        # The time grows with the number of texts, and a large corpus mostly has longer ones.
-        return 1.5e-7 * (labels + 10) * fits * (min(tokens, 1.5e5) + 0.05 * tokens)
+        return 3.8e-7 * (labels + 500) * fits * texts
 
     def __init__(self, settings: EmbeddingLinearSettings, task: Task) -> None:
         super().__init__(settings, task)

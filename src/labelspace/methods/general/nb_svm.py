@@ -81,9 +81,9 @@ class NbSvm(TfidfLinear):
     paper = "Wang and Manning 2012"
 
     @classmethod
-    def seconds(cls, settings: TfidfSettings, tokens: float, labels: int) -> float:
+    def text_seconds(cls, settings: TfidfSettings, texts: float, labels: int) -> float:
         assert isinstance(settings, NbSvmSettings)
-        return 1.5 * len(settings.power) * super().seconds(settings, tokens, labels)
+        return 1.6 * len(settings.power) * super().text_seconds(settings, texts, labels)
 
     def choices(self) -> list[Choice]:
         own = self.settings

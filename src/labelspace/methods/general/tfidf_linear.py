@@ -153,9 +153,12 @@ class TfidfLinear(BaseMethod[TfidfSettings]):
 
     @classmethod
     def seconds(cls, settings: TfidfSettings, tokens: float, labels: int) -> float:
+        return 5e-8 * (labels + 10) * tokens
+
+    @classmethod
+    def text_seconds(cls, settings: TfidfSettings, texts: float, labels: int) -> float:
         fits = len(settings.pairs) * len(settings.balanced) * len(settings.cost)
-        searched = min(tokens, 1e6)  # Short texts have more terms per token, and fewer tokens.
-        return 2e-7 * (labels + 10) * (fits * min(searched, 3e5) + 0.2 * (tokens - searched))
+        return 3.5e-6 * (labels + 40) * (fits * min(texts, MAX_TEXTS_SEARCHED) + texts)
 
     @classmethod
     def scoring_seconds(cls, settings: TfidfSettings, tokens: float, labels: int) -> float:

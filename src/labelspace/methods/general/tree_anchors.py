@@ -76,7 +76,7 @@ class TreeAnchors(PathMethod[TreeAnchorsSettings]):
 
     start: Tensor
     centre: Tensor
-    effort = 10
+    effort = 12
 
     def __init__(self, settings: TreeAnchorsSettings, task: Task) -> None:
         super().__init__(settings, task)

@@ -49,7 +49,7 @@ class WordCnn(NodeMethod[WordCnnSettings]):
     and so adds to an `ensemble`. The network is that of `cnn`, with one region size.
     """
 
-    effort = 3
+    effort = 6
 
     def __init__(self, settings: WordCnnSettings, task: Task) -> None:
         super().__init__(settings, task)
@@ -68,10 +68,8 @@ class WordCnn(NodeMethod[WordCnnSettings]):
         return super().traits(settings)._replace(sample_weight=True, export=export)
 
     @classmethod
-    def seconds(cls, settings: WordCnnSettings, tokens: float, labels: int) -> float:
-        texts = 10 * tokens**0.5  # A large corpus mostly has longer texts.
-        steps = settings.epochs * texts / settings.batch_size
-        return super().seconds(settings, tokens, labels) + SECONDS_PER_STEP * steps
+    def text_seconds(cls, settings: WordCnnSettings, texts: float, labels: int) -> float:
+        return SECONDS_PER_STEP * settings.epochs * texts / settings.batch_size
 
     def optimizers(self) -> list[Optimizer]:
         others = [*self.convolutions.parameters(), *self.offsets.parameters()]
