@@ -93,16 +93,20 @@ blocks:
   - <<: *recipe
     datasets: [clinc150-imbalanced]
     defaults: {<<: *large, other: oos}
-  - &without_words
-    <<: *recipe
+  - <<: *recipe
     datasets: [trec]
+    methods: [tfidf-linear, nb-svm, embedding-linear, tree-anchors, finetune, ensemble]
+    seeds: 3
+    entries:
+      finetune: {settings: {encoder: sentence-transformers/all-MiniLM-L6-v2}}
+      ensemble: {settings: {members: [nb-svm, embedding-linear, tree-anchors, finetune]}}
+  - <<: *recipe
+    datasets: [banking77-10shot]
     methods: [tfidf-linear, nb-svm, embedding-linear, tree-anchors, ensemble]
     seeds: 3
     entries:
-      ensemble: &three {settings: {members: [nb-svm, embedding-linear, tree-anchors]}}
-  - <<: *without_words
-    datasets: [banking77-10shot]
-    entries: {ensemble: *three, tree-anchors: {settings: {epochs: 18, patience: 10}}}
+      tree-anchors: {settings: {epochs: 18, patience: 10}}
+      ensemble: {settings: {members: [nb-svm, embedding-linear, tree-anchors]}}
   - <<: *recipe
     datasets: [germeval2018]
     entries: {ensemble: *blend}
@@ -123,7 +127,7 @@ blocks:
       ensemble: {settings: {members: [nb-svm, word-cnn, embedding-linear, tree-anchors, finetune]}}
   - &long
     <<: *small
-    datasets: [chemical-exposure]
+    datasets: [chemical-exposure, reuters90]
     entries: {ensemble: *blend}
     defaults: {<<: *minilm, max_tokens: 1024}
   - <<: *long
@@ -132,10 +136,6 @@ blocks:
       ensemble: *blend
       word-cnn: &longer {settings: {epochs: 9, patience: 10}}
       tree-anchors: *longer
-  - <<: *long
-    datasets: [reuters90]
-    methods: [tfidf-linear, nb-svm, embedding-linear, tree-anchors, ensemble]
-    entries: {ensemble: *three}
 
   # The LSCL paper's Table 2. The methods' defaults are its schedule, with early stopping.
   - &lscl
