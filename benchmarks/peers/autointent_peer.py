@@ -11,11 +11,10 @@ import pandas as pd
 
 
 def main(encoder: str, train_file: str, test_file: str, folder: str) -> None:
-    """Search, train again on all the rows, save, and write the answers to FOLDER/predictions.csv."""
+    """Search, train again on all rows, save, and write the answers to FOLDER/predictions.csv."""
     os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
-    os.environ["XDG_CACHE_HOME"] = str(
-        Path(folder, "cache").absolute()
-    )  # No earlier run's vectors.
+    # A cache of its own keeps an earlier run's vectors out of the time.
+    os.environ["XDG_CACHE_HOME"] = str(Path(folder, "cache").absolute())
     from autointent import Dataset, Pipeline
     from autointent.configs import LoggingConfig, SentenceTransformerEmbeddingConfig
 

@@ -7,7 +7,7 @@ tables:
   public:
     kind: benchmarks
     title: The general methods on the public benchmarks
-    entries: [tfidf-linear, embedding-linear, tree-anchors, ensemble, final]
+    entries: [tfidf-linear, nb-svm, word-cnn, embedding-linear, tree-anchors, finetune, ensemble, final]
     metrics:
       banking77: {accuracy: Accuracy}
       banking77-10shot: {accuracy: Accuracy}
@@ -19,6 +19,7 @@ tables:
       reuters90: &both {micro_f1: Micro-F1, macro_f1: Macro-F1}
       hallmarks-of-cancer: *both
       chemical-exposure: *both
+      emotion: {macro_f1: Macro-F1}
   public-hcl:
     kind: benchmarks
     title: The HCL-MTC paper's methods on trec

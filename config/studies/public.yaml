@@ -236,17 +236,15 @@ sweeps:
     defaults: {epochs: 100}
 
 tables:
-  public-data:
+  public-data: &all
     [banking77, banking77-10shot, clinc150-imbalanced, trec, goemotions, germeval2018, reuters90,
      hallmarks-of-cancer, chemical-exposure, emotion]
   public:
-    datasets: &all
-      [banking77, banking77-10shot, clinc150-imbalanced, trec, goemotions, germeval2018, reuters90,
-       hallmarks-of-cancer, chemical-exposure]
-    without: [hcl-table3, hcl-table4, public-modern]
+    datasets: *all
+    without: [lscl-table2, lscl-ablations, hcl-table3, hcl-table4, public-modern]
   public-claims: *all
-  lscl-table2: {datasets: [emotion], without: [lscl-ablations]}
-  lscl-ablations: {datasets: [emotion], without: [lscl-table2]}
+  lscl-table2: {datasets: [emotion], without: [public, lscl-ablations]}
+  lscl-ablations: {datasets: [emotion], without: [public, lscl-table2]}
   hcl-table2: &tree [hallmarks-of-cancer]
   hcl-table3: {datasets: *tree, without: [public, hcl-table4]}
   hcl-table4: {datasets: *tree, without: [public, hcl-table3]}

@@ -40,12 +40,14 @@ def chosen(*arguments, **options):
         (10_000, {}, (LARGE, None, None)),
         (10_000, {"minutes": 60}, (LARGE, SMALL, None)),
         (10_000, {"minutes": 3}, (SMALL, None, None)),
+        (20_000, {}, (SMALL, SMALL, None)),
+        (700, {"minutes": 600}, (LARGE, None, 5)),
         (60_000, {}, (SMALL, None, None)),
         (10_000, {"gpu": True}, (LARGE, LARGE, None)),
         (4_000_000, {}, (None, None, None)),
         (10_000, {"language": "de"}, (MULTILINGUAL, None, None)),
         (10_000, {"language": "zh", "gpu": True}, (MULTILINGUAL, LARGE_MULTILINGUAL, None)),
-        (10_000, {"language": "de", "encoder": SMALL.name}, (SMALL, None, None)),
+        (10_000, {"language": "de", "encoder": SMALL.name}, (SMALL, SMALL, None)),
         (10_000, {"methods": ["tree-anchors"]}, (SMALL, None, None)),
         (10_000, {"methods": ["tree-anchors"], "minutes": 10}, (LARGE, None, None)),
     ],
@@ -60,7 +62,7 @@ def test_the_choice_fits_the_budget_and_the_next_better_one_does_not(train, minu
     plan = planner(train, minutes=minutes)
     recipe, better = plan.choose()
     assert plan.minutes(recipe) <= minutes
-    assert better is None or plan.minutes(better) > minutes
+    assert better is None or plan.budget_for(better) > minutes
 
 
 def test_the_estimate_follows_the_machine():
@@ -77,10 +79,21 @@ def test_cross_validation_can_be_ruled_out_or_forced():
     assert chosen(4_000_000, cross_validate=True) == (None, None, 5)
 
 
-def test_long_texts_are_cut_before_the_encoder_is_given_up():
-    recipes = [planner(10_000, 900, minutes=m).choose()[0] for m in (120, 60, 30, 15, 10)]
-    assert [each.defaults["max_tokens"] for each in recipes] == [1024, 512, 256, 128, 64]
-    assert all(each.settings("tree-anchors").windows for each in recipes)
+def test_the_encoder_gets_a_sample_before_texts_are_cut_and_always_half_of_each_text():
+    steps = []
+    for minutes in np.geomspace(100, 0.5, 60):
+        recipe, _ = planner(10_000, 900, minutes=minutes, encoder=SMALL.name).choose()
+        reading = recipe.defaults.get("train_share", 1), recipe.defaults["max_tokens"]
+        steps.append(reading if recipe.encoders else None)
+    expected = [(1, 1024), (0.5, 1024), (0.25, 1024), (0.1, 1024), (0.1, 512), None]
+    assert list(dict.fromkeys(steps)) == expected
+
+
+def test_feature_columns_join_the_blend_of_every_recipe():
+    workload = Workload(9000, 900, 900, 20, "flat", np.array([16]), has_features=True)
+    for minutes in (0.1, 12):
+        recipe, _ = Planner(workload, Hardware(False, 1e11), Request(minutes=minutes)).choose()
+        assert recipe.settings("ensemble").members[-1] == "feature-columns"
 
 
 def test_a_small_disk_gets_one_vector_per_text():

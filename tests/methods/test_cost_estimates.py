@@ -7,7 +7,8 @@ from labelspace.methods import registry
 
 def seconds(name, labels=10, **settings):
     method = registry.method(name)
-    return method.model.seconds(method.settings(settings), 1e6, labels)
+    model, own = method.model, method.settings(settings)
+    return model.seconds(own, 1e6, labels) + model.text_seconds(own, 1e4, labels)
 
 
 @pytest.mark.parametrize("name", sorted(set(registry.methods()) - {"ensemble"}))

@@ -207,7 +207,7 @@ class BaseMethod(Generic[SettingsT]):
 
     @classmethod
     def text_seconds(cls, settings: SettingsT, texts: float, labels: int) -> float:
-        """Estimate the training time that so many texts add to `seconds`, however short they are."""
+        """Estimate what so many training texts add to `seconds`, however short they are."""
         return 0.0
 
     @classmethod
