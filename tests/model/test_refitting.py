@@ -168,6 +168,18 @@ def test_auto_and_the_workflow_end_with_the_same_model(recipe, tmp_path, monkeyp
     )
 
 
+def test_both_train_a_member_on_the_same_sample(recipe, tmp_path):
+    recipe.defaults["train_share"] = 0.3
+    texts, labels = noisy_corpus()
+    run, _ = run_stages(recipe, texts, labels, tmp_path)
+    estimator, stored = TextClassifier("auto").fit(texts, labels), load(run)
+    whole, sampled = (member.model.task.texts for member in stored._predictor.members)
+    assert sampled < 0.6 * whole
+    np.testing.assert_allclose(
+        estimator.predict_proba(texts), stored.predict_proba(texts), atol=1e-3
+    )
+
+
 def test_a_refitted_ensemble_keeps_its_weights_and_retrains_its_members(recipe, monkeypatch):
     monkeypatch.setattr(fit, "winner_of", lambda _: "ensemble")
     texts, labels = noisy_corpus()

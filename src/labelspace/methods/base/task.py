@@ -103,7 +103,7 @@ class Task:
         Only the labels at which some training text's path ends get one.
         """
         tree, nodes = self.taxonomy, np.flatnonzero(self.ends)
-        texts = [tree.words(node).replace("_", " ") for node in nodes]
+        texts = [tree.words(int(node)).replace("_", " ") for node in nodes]
         inputs = {kind: each.transform(texts) for kind, each in self.featurizers.items()}
         return Examples(inputs, tree.close(tree.encode([tree.names[node]] for node in nodes)))
 
