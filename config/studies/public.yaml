@@ -117,7 +117,7 @@ blocks:
     datasets: [goemotions]
     entries: {ensemble: *blend, word-cnn: {settings: {epochs: 3, batch_size: 128}}}
     defaults: &minilm {<<: *large, encoder: sentence-transformers/all-MiniLM-L6-v2}
-    note: On the other sets it is all-MiniLM-L6-v2, which reads long texts in windows.
+    note: The frozen encoder is all-MiniLM-L6-v2 unless a note names another. It reads long texts in windows.
   - <<: *small
     datasets: [emotion]
     methods: [tfidf-linear, nb-svm, word-cnn, embedding-linear, tree-anchors, finetune, ensemble]
