@@ -73,7 +73,7 @@ def test_the_practitioners_tutorial(tmp_path, encoder, monkeypatch, capfd):
 
     by_default = replaced(compare.strip(), " --methods tfidf-linear,embedding-linear,ensemble", "")
     output = shell(f"{by_default} --set tree-anchors.epochs=8 --set finetune.epochs=2")
-    assert "Running tfidf-linear, embedding-linear, tree-anchors," in output
+    assert "Running tfidf-linear, nb-svm, embedding-linear, tree-anchors," in output
     assert "5-fold cross-validation" in output and "jobs done in" in output
     assert "rule train" not in output and len(output.splitlines()) < 50
     assert_the_comparison_is_consistent(folder / "comparison")

@@ -25,7 +25,7 @@ from labelspace.data.corpus import Corpus
 from labelspace.data.taxonomy import Taxonomy
 from labelspace.data.text import words
 from labelspace.exported import exported_model
-from labelspace.exported.classifiers import open_graph
+from labelspace.exported.classifiers import _words, open_graph
 from labelspace.exported.predict import Model
 from labelspace.features.transformer import TokenStates
 from labelspace.files import checksums, read_json, write_json
@@ -132,7 +132,7 @@ def with_own_modules(encoder, folder):
             "ensemble",
             "flat",
             {"members": FROZEN},
-            {"zero_shot": True, "pooled": True, "windows": True},
+            {"zero_shot": True, "pooled": True, "windows": True, "inner_layers": True},
         ),
         ("finetune", "tree", {"other": "saw"}, {}),
         ("word-cnn", "multipath", {"region": 4, "max_words": 5}, {}),
@@ -142,10 +142,10 @@ def with_own_modules(encoder, folder):
 def test_an_export_answers_as_its_model_does(
     request, tmp_path, encoder, name, kind, settings, defaults
 ):
-    if name == "ensemble":
-        request.getfixturevalue("traced_already")
     if defaults.get("pooled"):
         encoder = with_own_modules(encoder, tmp_path / "encoder")
+    elif name == "ensemble":
+        request.getfixturevalue("traced_already")
     saved(tmp_path / "model", encoder, name, kind, settings, **defaults)
     export_model(tmp_path / "model", tmp_path / "export")
     assert_same_answers(tmp_path / "model", tmp_path / "export", TEXTS)
@@ -216,7 +216,7 @@ def test_any_text_gets_the_same_terms(blend, monkeypatch):
 
     @given(st.text(st.sampled_from(alphabet)) | st.text())
     def check(text):
-        assert exported._words(text) == words(text)
+        assert _words(text, exported.stored["patterns"]) == words(text)
         for each in (exported, with_sparse_weights):
             assert each.scores([text], []) == pytest.approx(original.scores([text]), abs=1e-5)
 

@@ -42,6 +42,7 @@ def chosen(*arguments, **options):
         (10_000, {"minutes": 3}, (SMALL, None, None)),
         (20_000, {}, (SMALL, SMALL, None)),
         (700, {"minutes": 600}, (LARGE, None, 5)),
+        (700, {"minutes": 600, "settings": {"finetune": {"epochs": 2}}}, (LARGE, SMALL, 5)),
         (60_000, {}, (SMALL, None, None)),
         (10_000, {"gpu": True}, (LARGE, LARGE, None)),
         (4_000_000, {}, (None, None, None)),

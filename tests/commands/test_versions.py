@@ -8,7 +8,7 @@ import pytest
 
 import labelspace
 from labelspace import InputError
-from labelspace.automl import recipe
+from labelspace.automl import planner
 from labelspace.commands import compare as command_module
 from labelspace.commands.comparison import workflow
 from labelspace.datasets import parsing, prepare
@@ -60,7 +60,7 @@ def compare(monkeypatch, tmp_path):
 
     monkeypatch.setattr(command_module, "_plan", remember_plan)
     monkeypatch.setattr(workflow, "run_workflow", run_jobs)
-    monkeypatch.setattr(recipe, "MAX_TEXTS_CROSS_VALIDATED", 0)
+    monkeypatch.setattr(planner, "MAX_TEXTS_CROSS_VALIDATED", 0)
     return lambda data, **options: labelspace.compare(
         data, OUT, methods="tfidf-linear", set=QUICK, **options
     )

@@ -14,6 +14,8 @@ from labelspace.methods import registry
 from labelspace.methods.base.flat import FlatMethod
 from labelspace.methods.base.method import BaseSettings, Method, TrainingSettings
 from labelspace.methods.base.neural import NeuralMethod
+from labelspace.methods.base.nodes import NodeMethod
+from labelspace.methods.base.paths import PathMethod
 from labelspace.methods.base.tokens import EncoderSettings
 from labelspace.methods.base.words import VocabularySettings, WordMethod, WordSettings
 
@@ -21,7 +23,8 @@ from labelspace.methods.base.words import VocabularySettings, WordMethod, WordSe
 @pytest.mark.parametrize("method", registry.methods().values(), ids=registry.methods())
 def test_a_method_has_at_most_one_family_base(method):
     bases = [base for base in method.model.__mro__[1:] if issubclass(base, Method)]
-    assert len(set(bases) - {Method, NeuralMethod}) <= 1
+    families = set(bases) - {Method, NeuralMethod}
+    assert len(families) <= 1 or families == {PathMethod, NodeMethod}  # One adds a transformer.
     assert issubclass(method.model, NeuralMethod) == ("lr" in method.model.Settings.model_fields)
 
 

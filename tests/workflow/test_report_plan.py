@@ -122,7 +122,7 @@ def test_a_shipped_study_still_plans_with_other_blocks():
 
 def test_a_blend_keeps_its_members():
     only = {"datasets": ["trec"], "methods": ["final"]}
-    assert len(Layout("public", load_config({"only": only})).plan.runs) == 5
+    assert len(Layout("public", load_config({"only": only})).plan.runs) == 7
 
 
 def test_an_overridden_setting_leaves_a_note():

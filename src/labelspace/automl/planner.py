@@ -147,7 +147,8 @@ class Planner:
         tokens = workload.train * workload.tokens_per_text(longest)
         idle = [WORD_CNN] if tokens < MIN_TOKENS_FOR_WORD_CNN else []
         may_tune, smallest = FINETUNE not in self.request.without, readings[-1]
-        if tuned and may_tune and (self.hardware.gpu or workload.train >= MIN_TEXTS_FOR_FINETUNE):
+        is_wanted = self.hardware.gpu or FINETUNE in self.request.settings
+        if tuned and may_tune and (is_wanted or workload.train >= MIN_TEXTS_FOR_FINETUNE):
             rate = {"backbone_lr": LARGE_BACKBONE_LR} if tuned.width > 384 else {}
             tuning = {"encoder": tuned.name, **rate}
             yield self._recipe(without(*idle), readings[0], fold_options[0], tuning)
