@@ -382,7 +382,7 @@ def test_says_which_language_it_found_and_what_more_time_would_buy(run, fake, mo
     output = run(None, methods="", file=write_csv(Path("german.csv"), rows))[1]
     assert "another language than English (de)" in output
     assert fake.plan.study.defaults["encoder"] == encoders.MULTILINGUAL.name
-    assert re.search(r"With --minutes \d+, it", run(None, "--minutes", "0.5", methods="")[1])
+    assert re.search(r"With --minutes \d+, it", run(None, "--minutes", "0.8", methods="")[1])
 
 
 def test_the_catch_all_is_written_like_the_labels_and_must_exist(run, fake):
