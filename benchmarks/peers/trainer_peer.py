@@ -50,6 +50,7 @@ def main(encoder: str, train_file: str, test_file: str, folder: str) -> None:
     trainer.train()
     trainer.save_model(str(Path(folder, "model")))
 
+    arguments.train_sampling_strategy = "sequential"  # Grouping would shuffle the answers too.
     answers = classes[np.argmax(trainer.predict(test_rows).predictions, axis=1)]
     pd.DataFrame({"prediction": answers}).to_csv(Path(folder, "predictions.csv"), index=False)
 
