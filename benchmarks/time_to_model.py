@@ -13,12 +13,14 @@ import time
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 import typer
 from matplotlib.figure import Figure
 
 from labelspace.automl import encoders
 from labelspace.commands.script import run
+from labelspace.data.copies import group_numbers
 from labelspace.files import read_json, write_json, write_text
 from labelspace.report import style
 from labelspace.settings import read_yaml
@@ -66,20 +68,27 @@ SYSTEMS = {
 
 
 def write_data(source: Path, folder: Path) -> None:
-    """Write the full training set, a seeded few-shot sample of it, and the test set."""
+    """Write the full training set and a seeded few-shot sample of it, each with a test set.
+
+    A test set leaves out the copies and near-copies of its training texts. `compare` would move
+    those to train, and so learn from more texts than its peers.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     train, test = (
         pd.read_csv(source / name).rename(columns={"category": "label"})
         for name in ("train.csv", "test.csv")
     )
     few_shot = train.groupby("label").sample(TEXTS_PER_CLASS, random_state=0)
-    for name, rows in {FULL: train, FEW_SHOT: few_shot, "test": test}.items():
+    for name, rows in {FULL: train, FEW_SHOT: few_shot}.items():
+        groups = group_numbers([*rows["text"], *test["text"]])
+        is_copy = np.isin(groups[len(rows) :], groups[: len(rows)])
         rows.to_csv(folder / f"{name}.csv", index=False)
+        test[~is_copy].to_csv(folder / f"{name}-test.csv", index=False)
 
 
 def command(system: System, data: Path, folder: Path) -> list[str]:
     """The command that trains the system into `folder`."""
-    train, test = str(data / f"{system.data}.csv"), str(data / "test.csv")
+    train, test = str(data / f"{system.data}.csv"), str(data / f"{system.data}-test.csv")
     if system.tool == "compare":
         start = [sys.executable, "-m", "labelspace", "compare", train, "--test", test]
         return [*start, "--out", str(folder), *system.arguments]
@@ -100,13 +109,9 @@ def measure(system: System, data: Path, folder: Path) -> dict[str, Any]:
     return {"cpu_seconds": cpu_seconds, "wall_seconds": wall_seconds, **machine}
 
 
-def _plain(texts: pd.Series) -> pd.Series:
-    return texts.str.lower().str.split().str.join(" ")
-
-
 def accuracy(system: System, data: Path, folder: Path) -> dict[str, float]:
-    """Score a system's answers. Test texts that also stand in its training file are left out."""
-    test, train = pd.read_csv(data / "test.csv"), pd.read_csv(data / f"{system.data}.csv")
+    """Score a system's answers."""
+    test = pd.read_csv(data / f"{system.data}-test.csv")
     if system.tool == "compare":
         rows = pd.read_parquet(folder / FINAL_RUN / "predictions.parquet")
         rows = rows[rows["split"] == "test"]
@@ -114,8 +119,7 @@ def accuracy(system: System, data: Path, folder: Path) -> dict[str, float]:
         answers = rows["labels"].str[-1].set_axis(positions)
     else:
         answers = pd.read_csv(folder / "predictions.csv")["prediction"]
-    unseen = test[~_plain(test["text"]).isin(_plain(train["text"]))]
-    return {"accuracy": (answers[unseen.index] == unseen["label"]).mean(), "texts": len(unseen)}
+    return {"accuracy": (answers[test.index] == test["label"]).mean(), "texts": len(test)}
 
 
 def models(system: System, folder: Path) -> dict[str, str]:

@@ -94,6 +94,23 @@ def diagnostics_of(run: RunFolder) -> Diagnostics:
     return found
 
 
+def why_chosen(valid_lead: float, is_only_zero_shot: bool) -> str:
+    """Why `selection` put a method ahead of the runner-up.
+
+    >>> why_chosen(0.01, True)
+    'had the best validation score'
+    >>> why_chosen(-0.01, True)
+    'can also give the labels that have no training text'
+    >>> why_chosen(-0.01, False)
+    'blends several methods, and none of them had a clearly better validation score'
+    """
+    if valid_lead >= 0:
+        return "had the best validation score"
+    if is_only_zero_shot:
+        return "can also give the labels that have no training text"
+    return "blends several methods, and none of them had a clearly better validation score"
+
+
 class Winner:
     """The best of a data set's entries.
 
@@ -117,9 +134,8 @@ class Winner:
         if len(self.rivals) < 2:
             return ""
         first, second = self.rivals[:2]
-        reason = "had the best validation score"
-        if first.valid_score() < second.valid_score():
-            reason = "can also give the labels that have no training text"
+        is_only_zero_shot = first.best_run.rank.zero_shot and not second.best_run.rank.zero_shot
+        reason = why_chosen(first.valid_score() - second.valid_score(), is_only_zero_shot)
         lead = first.margin(self.metric, second)
         assert lead is not None
         ours, theirs = (round(each.values(self.metric).mean(), 3) for each in (first, second))
