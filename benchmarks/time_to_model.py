@@ -67,6 +67,13 @@ SYSTEMS = {
 }
 
 
+def without_copies(test: pd.DataFrame, train: pd.DataFrame) -> pd.DataFrame:
+    """Drop copies until none is left, since what counts as a stock phrase depends on all texts."""
+    groups = group_numbers([*train["text"], *test["text"]])
+    is_copy = np.isin(groups[len(train) :], groups[: len(train)])
+    return without_copies(test[~is_copy], train) if is_copy.any() else test
+
+
 def write_data(source: Path, folder: Path) -> None:
     """Write the full training set and a seeded few-shot sample of it, each with a test set.
 
@@ -80,10 +87,8 @@ def write_data(source: Path, folder: Path) -> None:
     )
     few_shot = train.groupby("label").sample(TEXTS_PER_CLASS, random_state=0)
     for name, rows in {FULL: train, FEW_SHOT: few_shot}.items():
-        groups = group_numbers([*rows["text"], *test["text"]])
-        is_copy = np.isin(groups[len(rows) :], groups[: len(rows)])
         rows.to_csv(folder / f"{name}.csv", index=False)
-        test[~is_copy].to_csv(folder / f"{name}-test.csv", index=False)
+        without_copies(test, rows).to_csv(folder / f"{name}-test.csv", index=False)
 
 
 def command(system: System, data: Path, folder: Path) -> list[str]:
