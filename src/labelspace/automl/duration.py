@@ -6,6 +6,7 @@ from labelspace.automl import encoders
 from labelspace.automl.recipe import Recipe, Request
 from labelspace.automl.workload import Speed, Workload
 from labelspace.methods import registry
+from labelspace.model import fitting
 from labelspace.scheduling import sizing
 from labelspace.scheduling.machine import MAX_THREADS
 
@@ -28,8 +29,9 @@ class Duration:
 
     def _reads(self, name: str) -> tuple[float, float]:
         """The number of training texts that a method reads, and its tokens per text."""
-        specs = registry.method(name).model.featurizers(self.recipe.settings(name))
-        share = min((spec.share_of_train for spec in specs), default=1)
+        settings = self.recipe.settings(name)
+        specs = registry.method(name).model.featurizers(settings)
+        share = fitting.share_of_train(name, settings)
         limit = min((spec.token_limit or sizing.LONGEST_TEXT for spec in specs), default=1)
         return self.workload.sampled(share), self.workload.tokens_per_text(limit)
 

@@ -232,12 +232,13 @@ class WordNetwork(Classifier):
 class FeatureColumns(Classifier):
     """Linear weights on the categories and the binned numbers beside the text."""
 
+    def __init__(self, folder: Path, stored: dict[str, Any], tree: Tree) -> None:
+        super().__init__(folder, stored, tree)
+        self.columns = [FeatureColumn(**each) for each in stored["columns"]]
+
     def scores(self, texts: Sequence[str], states: list[States]) -> np.ndarray:
-        columns, weights = (
-            [FeatureColumn(**c) for c in self.stored["columns"]],
-            self.arrays["weights"],
-        )
-        sums = np.stack([weights[:, feature_ids(text, columns)].sum(1) for text in texts])
+        weights = self.arrays["weights"]
+        sums = np.stack([weights[:, feature_ids(text, self.columns)].sum(1) for text in texts])
         return self.finished(self.activation(sums.astype(np.float64) + weights[:, -1]))
 
 

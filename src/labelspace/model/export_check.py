@@ -82,7 +82,7 @@ def compare_answers(answers: Rows, expected: Rows, int8: bool) -> str:
     return finding
 
 
-def cpu_seconds(score: Callable[[Any], object], probes: Sequence[Any]) -> float:
+def cpu_seconds(score: Callable[[Sequence[str]], object], probes: Sequence[str]) -> float:
     """The CPU time for scoring the short probes."""
     started = time.process_time()
     score(probes[:SHORT_PROBES])

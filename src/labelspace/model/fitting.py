@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -82,7 +83,7 @@ class FitResult:
     scores: np.ndarray
     history: list[Record]
 
-    @property
+    @cached_property
     def macro_f1(self) -> float:
         """Its score on the held-out texts."""
         scores = self.predictor.decision.validation_scores(self.scores, self.held_out.labels)
@@ -129,10 +130,15 @@ def held_out_texts(train: Corpus, valid: Corpus) -> Corpus:
     return valid.take(valid_rows(valid)) if train.folds is None else Corpus.join(train, valid)
 
 
+def share_of_train(name: str, settings: BaseSettings) -> float:
+    """The share of the training texts that a method asks to learn from."""
+    specs = registry.method(name).model.featurizers(settings)
+    return min((spec.share_of_train for spec in specs), default=1)
+
+
 def learnt_texts(name: str, settings: BaseSettings, train: Corpus) -> Corpus:
     """The training texts that a method learns from: all, or the sample that it asks for."""
-    specs = registry.method(name).model.featurizers(settings)
-    return train_sample(train, min((spec.share_of_train for spec in specs), default=1))
+    return train_sample(train, share_of_train(name, settings))
 
 
 def fit(

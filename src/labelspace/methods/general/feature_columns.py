@@ -92,8 +92,10 @@ class FeatureColumns(BaseMethod[FeatureColumnsSettings]):
         return float(np.log(of_true.clip(FLOOR)).sum() / len(valid))
 
     def fit(self, train: Examples, valid: Examples, trainer: BaseTrainer) -> None:
+        x = self.marks(train).astype(float)
+
         def fitted(cost: float) -> np.ndarray:
-            return fit_logistic(self.marks(train).astype(float), train, self.task.taxonomy, cost)
+            return fit_logistic(x, train, self.task.taxonomy, cost)
 
         def likelihood(cost: float) -> float:
             def measure() -> dict[str, float]:
